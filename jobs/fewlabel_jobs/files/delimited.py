@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from fewlabel_jobs.files.grid import HEAD_ROWS, header_row, is_filled, named_tab
 from fewlabel_jobs.files.table import MAX_CELL_BYTES, Dialect, LocalTable, as_text, check_width
 from fewlabel_jobs.files.text import read_text, write_text
 
-_SNIFFED_CHARACTERS = 8192
+_DELIMITERS = "\t;,|"
+_SNIFFED_CHARACTERS = 1 << 20
+_QUOTED = re.compile(r'(?<!\w)"[^"]*("|$)')
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -43,7 +45,8 @@ def read(path: Path, encoding: str | None) -> LocalTable:
     up_to_body = "".join(islice(_lines(text), numbered_head[at][0]))
     body = pa.py_buffer(data)[len(up_to_body.encode()) :]
 
-    columns, notes = _regular_columns(body, delimiter, width) if is_standard else None, []
+    columns = _regular_columns(body, delimiter, width) if is_standard else None
+    notes: list[str] = []
     if columns is None:
         columns, notes = _irregular_columns(islice(_rows(text, style, path), at + 1, None), width, path)
     has_decimal_commas = delimiter != "," and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in chain(*head))
@@ -65,11 +68,14 @@ def write(batches: pa.RecordBatchReader, path: Path, dialect: Dialect) -> None:
 
 
 def _delimiter(text: str) -> str:
-    from clevercsv import Detector
-
-    sample = text[:_SNIFFED_CHARACTERS].replace("\0", "")
-    found = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
-    return found.delimiter if found and found.delimiter else ","
+    """Sniffed from the header alone, as the commas of titles, prose and decimals mislead a sniffer."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    lines = _lines(_QUOTED.sub("", text[:_SNIFFED_CHARACTERS]))
+    for upper, lower in pairwise(islice(lines, HEAD_ROWS)):
+        if candidates := "".join(mark for mark in _DELIMITERS if mark in upper and mark in lower):
+            return sniffer.sniff(upper.strip("\r\n"), candidates).delimiter
+    return ","
 
 
 def _is_well_quoted(data: bytes, delimiter: str) -> bool:

@@ -1,9 +1,11 @@
 """Find the table in a grid of cells, below any title and without empty rows and columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +15,9 @@ from fewlabel.core.errors import FewlabelError, counted
 from fewlabel_jobs.files.table import Dialect, LocalTable, check_names
 
 HEAD_ROWS = 50
+
+_WORD = re.compile(r"[^\W\d]")
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 def is_filled(cell: Any) -> bool:
@@ -24,18 +29,24 @@ def header_row(head: Sequence[Sequence[Any]], path: Path) -> int:
     filled = [sum(map(is_filled, row)) for row in head]
     if not any(filled):
         raise FewlabelError(f'"{path}" is empty. Give it a row of column names, and rows below that.')
-    widest = max(filled)
+    usual = median_low(count for count in filled if count)
+    first = next(at for at, count in enumerate(filled) if count)
     for at, row in enumerate(head):
-        leaves_only_index_unnamed = filled[at] and len(row) == widest and all(map(is_filled, row[1:]))
-        if 2 * filled[at] > widest or leaves_only_index_unnamed:
+        names_all_but_an_index = filled[at] == len(row) - 1 and not is_filled(row[0])
+        if filled[at] and (2 * filled[at] > max(usual, 2) or names_all_but_an_index):
             break
+    else:
+        return first
     # Pairs like "Exported, today" can be over half as wide as a narrow table; an empty row sets them apart.
-    if filled[at] <= 2 and 0 in filled[at:-1]:
+    if filled[at] == 2 and 0 in filled[at:-1]:
         below_gap = filled.index(0, at) + 1
-        are_names = all(isinstance(cell, str) and not cell[:1].isdigit() for cell in head[below_gap] if cell)
-        if are_names and filled[below_gap] > max(filled[:below_gap]):
+        if filled[below_gap] > max(filled[:below_gap]) and _are_names(head[below_gap]):
             return below_gap
-    return at
+    return at if any(isinstance(cell, str) and _WORD.search(cell) for cell in head[at]) else first
+
+
+def _are_names(row: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and _WORD.match(cell.strip()) for cell in filter(is_filled, row))
 
 
 def named_table(
@@ -59,6 +70,8 @@ def named_table(
     notes = []
     if above := sum(any(map(is_filled, row)) for row in head[:at]):
         notes.append(f"Skipped {counted(above, 'row')} above the header, which is row {at + 1}.")
+    if len(table) and _TOTAL.fullmatch(str(table.column(0)[-1].as_py())):
+        notes.append("The last row looks like a total, and is treated as data. Delete it if it is one.")
     return LocalTable(table, replace(dialect, unnamed=frozenset(unnamed)), notes)
 
 

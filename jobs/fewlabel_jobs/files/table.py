@@ -32,6 +32,8 @@ class Dialect:
 
     def cells(self, name: str, column: pa.Array) -> list[Any]:
         """The column's Python values, as they were read."""
+        if column.type == pa.float32():  # by way of its shortest digits, or 0.9 would show as 0.899999976
+            column = column.cast(pa.string()).cast(pa.float64())
         cells = column.to_pylist()
         if originals := self.originals.get(name):
             return [originals.get(cell, cell) for cell in cells]

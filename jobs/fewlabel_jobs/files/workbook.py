@@ -60,20 +60,25 @@ def write(batches: pa.RecordBatchReader, path: Path, dialect: Dialect) -> None:
         raise error.args[0] from None
 
 
-def _first_sheet(path: Path) -> tuple[str | None, list[list[Any]], list[str]]:
-    """The name and rows of the first visible sheet that holds anything, and the other sheets' names."""
+def _first_sheet(path: Path) -> tuple[str, list[list[Any]], list[str]]:
+    """The name and rows of the first visible sheet that holds a table, and the other sheets' names."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            for sheet in book.sheets_metadata:
-                if sheet.visible != SheetVisibleEnum.Visible or sheet.typ != SheetTypeEnum.WorkSheet:
-                    continue
-                if rows := book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False):
-                    return sheet.name, rows, [name for name in book.sheet_names if name != sheet.name]
+            sheets = [
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                for sheet in book.sheets_metadata
+                if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+            ]
+            if not sheets:
+                raise FewlabelError(f'"{path}" has no visible sheet of cells. Unhide the one with the table.')
+            # A sheet of notes has one column or one row.
+            sheet = max(sheets, key=lambda sheet: (min(sheet.width, sheet.height) > 1, sheet.height > 0))
+            others = [other.name for other in sheets if other is not sheet and other.height]
+            return sheet.name, sheet.to_python(skip_empty_area=False), others
     except CalamineError as error:
         raise FewlabelError(
             f'"{path}" does not open as a workbook ({error}). Save it again as .xlsx, with no password.'
         ) from None
-    return None, [], []
 
 
 def _value(cell: Any) -> Any:

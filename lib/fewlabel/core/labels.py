@@ -50,6 +50,11 @@ class Classes:
         spellings: Counter[Any] = Counter()
         for value, label in labels.items():
             spellings[label] += counts[value]
+        if len(spellings) > MAX_CLASSES:
+            raise FewlabelError(
+                f'Column "{column}" has {len(spellings):,} classes, and the limit is {MAX_CLASSES:,}. '
+                "Check that --label names the column of labels."
+            )
 
         notes = _check_markers(spellings, column) if unlabelled is None else []
         intended = {}
@@ -62,11 +67,6 @@ class Classes:
                 notes.append(f"Read {examples(others)} ({rows}) as {quoted(usual)}.")
 
         values = _in_order(set(intended.values()))
-        if len(values) > MAX_CLASSES:
-            raise FewlabelError(
-                f'Column "{column}" has {len(values):,} classes, and the limit is {MAX_CLASSES:,}. '
-                "Check that --label names the column of labels."
-            )
         position = {label: code for code, label in enumerate(values)}
         seeds = [0] * len(values)
         for label, count in spellings.items():

@@ -10,7 +10,7 @@ from pyarrow import types
 TEXT = pa.large_string()
 MOMENT = pa.timestamp("us")
 
-BLANKS = ("", "na", "NA", "n/a", "nan", "null", "<na>", "nat", "\\N", "?")
+BLANKS = ("", "na", "NA", "n/a", "nan", "-nan", "+nan", "null", "<na>", "nat", "\\N", "?")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 SHORT_CODE = 2  # up to this length, letter case carries meaning: "a" and "A", "mW" and "MW"
 

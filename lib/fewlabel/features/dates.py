@@ -17,7 +17,7 @@ _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<first>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/ ]|\. ?)"
     r"(?P<second>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/ ]|[.,] ?)(?P<third>\d{4}|\d\d?)"
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r"(?:(?:t|,? )(?P<hour>\d\d?)(?::(?P<minute>\d\d))?(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
 
@@ -53,14 +53,14 @@ def _day(parts: dict[str, pa.Array], spelling: str) -> np.ndarray:
     day_is_certain = matches(parts["second"], "[a-z]") | dotted
     month_first = matches(parts["first"], "[a-z]") | ((spelling == MONTH_FIRST) & ~day_is_certain)
     year = np.where(year_first, first, third)
-    year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))  # as POSIX has it
+    has_long_year = year_first | matches(parts["third"], r"\d{4}")
+    year = np.where(has_long_year, year, year + np.where(year < 69, 2000, 1900))  # as POSIX has it
     month = np.where(month_first & ~year_first, first, second)
     day = np.where(year_first, third, np.where(month_first, second, first))
 
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     dates = months.astype("datetime64[D]") + (day - 1)
     exists = (month >= 1) & (month <= 12) & (dates.astype("datetime64[M]") == months)
-    has_long_year = year_first | matches(parts["third"], r"\d{4}")
     has_short_year = matches(parts["third"], r"\d\d") & (
         ~dotted | matches(parts["second"], "..")
     )  # not 1.2.10

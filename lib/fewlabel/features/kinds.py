@@ -81,17 +81,12 @@ def settle_spelling(sample: Sample, reading: Reading, elsewhere: set[str]) -> st
         return usual
     if len(agreed := elsewhere.intersection(reading.spellings)) == 1:
         return agreed.pop()
-    values = sample.distinct
-    one, another = (read_tidy(values, spelling) for spelling in reading.spellings)
-    doubtful = values.filter((one != another) & ~np.isnan(one))
-    if reading.kind == "number":
-        # 1.234 is a decimal. So is 1,234 where all are alike; beside whole numbers, many such are thousands.
-        doubtful = doubtful.filter(matches(doubtful, ","))
-        if len(doubtful) == len(values):
-            return COMMA
-        if len(doubtful) >= FEW_VALUES:
-            return POINT
+    doubtful, certain = _in_doubt(sample.distinct, reading.kind)
     if not len(doubtful):
+        return usual
+    # Where all are like 1,234, either reading gives the same features. And 1.234 is a decimal, unless it
+    # stands out among many whole numbers.
+    if reading.kind == "number" and certain < (FEW_VALUES if matches(doubtful, r"\.").all() else 1):
         return usual
     raise FewlabelError(
         f'Column "{sample.name}" has {reading.kind}s such as {quoted(pc.min(doubtful).as_py())}, which can '
@@ -106,7 +101,19 @@ def _best_spellings(sample: Sample, kind: str) -> tuple[tuple[str, ...], float]:
     values = measured(sample.distinct).drop_null()
     read = {spelling: np.isfinite(read_tidy(values, spelling)).sum() for spelling in SPELLINGS[kind]}
     most = max(read.values())
-    return tuple(spelling for spelling in read if read[spelling] == most), most / max(1, len(values))
+    best = tuple(spelling for spelling in read if read[spelling] == most)
+    if kind == "number" and most and len(best) > 1:
+        # Many like 1,234 beside many like 567 are thousands: decimals would also come in other lengths.
+        doubtful, certain = _in_doubt(values, kind)
+        if min(len(doubtful), certain) >= FEW_VALUES:
+            best = (POINT if matches(doubtful, ",").any() else COMMA,)
+    return best, most / max(1, len(values))
+
+
+def _in_doubt(values: pa.Array, kind: str) -> tuple[pa.Array, int]:
+    """The values that the two spellings read differently, and how many they read alike."""
+    one, another = (read_tidy(values, spelling) for spelling in SPELLINGS[kind])
+    return values.filter((one != another) & ~np.isnan(one)), int((one == another).sum())
 
 
 def _is_prose(sample: Sample) -> bool:

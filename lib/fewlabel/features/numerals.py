@@ -14,12 +14,22 @@ _UNITS = r"^[$€£¥₹] ?| ?[$€£¥₹%]$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(({0}\d{{3}})+|({0}\d\d)+{0}\d{{3}})({1}\d*)?$"
 
 
-def bare_numbers(texts: pa.Array) -> np.ndarray | None:
+def bare_numbers(texts: pa.Array, spelling: str = POINT) -> np.ndarray | None:
     """The numbers, if every cell is blank or written as a program writes it. This is the fast path."""
+    if spelling == COMMA:
+        if pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    # A cast that fails is slow, so a few cells go first.
+    if _cast(without(texts[:64], BLANKS)) is None:
+        return None
+    numbers = None if _cast(texts[:64]) is None else _cast(texts)
+    return _cast(without(texts, BLANKS)) if numbers is None else numbers
+
+
+def _cast(texts: pa.Array) -> np.ndarray | None:
     try:
-        # A cast that fails is slow, so a few cells go first.
-        without(texts[:64], BLANKS).cast(pa.float64())
-        return floats(without(texts, BLANKS))
+        return floats(texts)
     except pa.ArrowInvalid:
         return None
 
@@ -31,9 +41,11 @@ def simple_numbers(texts: pa.Array) -> np.ndarray:
 
 def read_numbers(texts: pa.Array, spelling: str) -> np.ndarray:
     """Tidy text as numbers; NaN for a cell that is not one in this spelling."""
+    if (numbers := bare_numbers(texts, spelling)) is not None:
+        return numbers
     decimal, other = (",", ".") if spelling == COMMA else (".", ",")
     texts = pc.replace_substring(texts, "−", "-")
-    texts = pc.replace_substring_regex(texts, r"^\((.*\d.*)\)$", r"-\1")  # an accountant's minus
+    texts = pc.replace_substring_regex(texts, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")  # as in ledgers
     texts = pc.replace_substring_regex(texts, r"^-([$€£¥₹])", r"\1-")
     texts = pc.replace_substring_regex(texts, _UNITS, "")
     separator = f"[{other} '’]"

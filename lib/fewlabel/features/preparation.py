@@ -105,9 +105,12 @@ class Preparation:
 
     def _columns_of(self, block: pa.Table) -> list[pa.ChunkedArray]:
         names = block.column_names
-        if missing := [name for name in self.columns if not matching_columns(name, names)]:
+        places = {name: place for place, name in enumerate(names)}
+        respelled = [name for name in self.columns if name not in places]
+        if missing := [name for name in respelled if not matching_columns(name, names)]:
             raise FewlabelError(
                 f"The table lacks {counted(len(missing), 'column')} that the model was fitted on: "
                 f"{examples(missing, 20)}. Add or rename {'it' if len(missing) == 1 else 'them'}."
             )
-        return [block[find_column(name, names)] for name in self.columns]
+        places |= {name: places[find_column(name, names)] for name in respelled}
+        return [block.column(places[name]) for name in self.columns]

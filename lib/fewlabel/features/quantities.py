@@ -15,8 +15,6 @@ from fewlabel.features.numerals import COMMA, POINT, bare_numbers, read_numbers
 from fewlabel.features.profiles import Sample
 
 SPELLINGS = {"number": (POINT, COMMA), "date": (DAY_FIRST, MONTH_FIRST)}
-_NORMAL_QUARTILE_RANGE = 1.349  # in standard deviations
-
 # In a category these are values like any other.
 _NOT_MEASURED = ("none", "unknown", "missing", "n.a.", "-", "--", "–", "—", ".", "0000-00-00")
 _INFINITIES = tuple(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
@@ -34,10 +32,9 @@ def quantities(cells: pa.Array, spelling: str) -> tuple[np.ndarray, list[str]]:
     """Plain cells as numbers, with NaN for a blank; and the cells that are neither blank nor readable."""
     if cells.type != TEXT:
         return days(cells) if cells.type == MOMENT else floats(cells), []
-    if spelling != COMMA:
-        numbers = bare_numbers(cells) if spelling == POINT else iso_dates(cells)
-        if numbers is not None:
-            return numbers, []
+    numbers = bare_numbers(cells, spelling) if spelling in SPELLINGS["number"] else iso_dates(cells)
+    if numbers is not None:
+        return numbers, []
     coded = pc.dictionary_encode(cells, null_encoding="encode")
     texts = measured(tidy(coded.dictionary))
     numbers = read_tidy(texts, spelling)
@@ -65,7 +62,8 @@ class Quantity(Encoder):
         if not len(numbers) or numbers[0] == numbers[-1]:
             return cls(sample.name, kind, spelling, lenient, median=0.0, unit=1.0, mean=0.0, scale=0.0)
         lower, median, upper = np.quantile(numbers, [0.25, 0.5, 0.75]).tolist()
-        unit = (upper - lower) / _NORMAL_QUARTILE_RANGE or float(np.abs(numbers - median).mean())
+        # Either is about two standard deviations of normal data.
+        unit = 1.5 * (upper - lower) or 2 * float(np.abs(numbers - median).mean())
         tamed = np.arcsinh((numbers - median) / unit)
         return cls(
             sample.name, kind, spelling, lenient, median, unit, tamed.mean().item(), 1 / tamed.std().item()

@@ -79,7 +79,7 @@ class Vectors:
             return compressed if sparse else compressed.toarray()
         if present.all():
             return numbers.reshape(len(present), width)
-        matrix = np.full((len(present), width), np.nan, dtype)
+        matrix: np.ndarray = np.full((len(present), width), np.nan, dtype)
         matrix[present] = numbers.reshape(-1, width)
         return matrix
 
