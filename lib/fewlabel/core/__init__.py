@@ -1,0 +1,1 @@
+"""What every layer shares: errors, parameters, label coding and the Blocks protocol."""

@@ -1,0 +1,1 @@
+"""One algorithm a file, in families. `catalogue` lists them all."""

@@ -1,0 +1,98 @@
+"""A parameter's default, range and help, declared once on a dataclass field.
+
+Validation, the estimators' signatures, Spark Params, `--set` and `fewlabel methods` all derive from it.
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from fewlabel.core.errors import FewlabelError, examples, hint, quoted
+
+_ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (bool, np.bool_), str: str}
+_NOUNS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Param:
+    name: str
+    kind: type
+    default: Any
+    help: str
+    least: float | None = None
+    above: float | None = None
+    most: float | None = None
+    choices: Sequence[str] = ()
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return f"one of {examples(self.choices, len(self.choices))}"
+        bounds = {"at least": self.least, "above": self.above, "at most": self.most}
+        limits = " and ".join(f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None)
+        return _NOUNS.get(self.kind, "an array of numbers") + (f", {limits}" if limits else "")
+
+    def check(self, value: Any) -> None:
+        if not (self.default is None if value is None else self._allows(value)):
+            raise FewlabelError(f"{self.name} is {quoted(value)}. It must be {self.allowed}.")
+
+    def parse(self, text: str) -> Any:
+        """The value that someone typed. Text that does not parse is left for `check` to refuse."""
+        words = {"none": None, "true": True, "false": False}
+        if text.lower() in words and self.kind is not str:
+            return words[text.lower()]
+        try:
+            return self.kind(text) if self.kind in (int, float) else text
+        except ValueError:
+            return text
+
+    def _allows(self, value: Any) -> bool:
+        if not isinstance(value, _ACCEPTED.get(self.kind, (np.ndarray, list))):
+            return False
+        if self.kind not in (int, float):
+            return not self.choices or value in self.choices
+        return (
+            not isinstance(value, bool)
+            and math.isfinite(value)
+            and (self.least is None or value >= self.least)
+            and (self.above is None or value > self.above)
+            and (self.most is None or value <= self.most)
+        )
+
+
+def param(default: Any, help: str, **limits: Any) -> Any:
+    """Declare a field as a parameter. `limits` are `least`, `above`, `most` or `choices`."""
+    return dataclasses.field(default=default, metadata={"help": help, **limits})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Parameters:
+    """A dataclass whose fields are parameters, checked when it is made."""
+
+    def __post_init__(self) -> None:
+        for name, declared in self.params().items():
+            declared.check(getattr(self, name))
+
+    @classmethod
+    def params(cls) -> dict[str, Param]:
+        hints = get_type_hints(cls)
+        return {
+            field.name: Param(
+                field.name,
+                (get_args(hints[field.name]) or [hints[field.name]])[0],
+                field.default,
+                **field.metadata,
+            )
+            for field in dataclasses.fields(cls)
+        }
+
+    @classmethod
+    def check_names(cls, settings: Mapping[str, Any]) -> None:
+        known = cls.params()
+        for name in settings:
+            if name not in known:
+                raise FewlabelError(f'There is no parameter "{name}". {hint(name, known)}')

@@ -1,0 +1,34 @@
+"""What a run found out and how long it took: the source of its progress display and its summary."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+log = logging.getLogger("fewlabel")
+
+
+@dataclass
+class Record:
+    facts: dict[str, Any] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        log.info("%s…", name)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def progress(self, message: str) -> None:
+        log.debug("%s", message)
+
+    def iterated(self, iterations: int, converged: bool) -> None:
+        """Note how an iteration ended. A run has converged only if all of its iterations have."""
+        if not converged and self.facts.get("converged", True):
+            self.warnings.append(f"Did not converge in {iterations} iterations. Raise max_iter.")
+        self.facts["iterations"] = max(iterations, self.facts.get("iterations", 0))
+        self.facts["converged"] = converged and self.facts.get("converged", True)

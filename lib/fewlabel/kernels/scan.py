@@ -1,0 +1,109 @@
+"""The neighbour search inside one block: scanning cells, or the columns of sparse vectors."""
+
+import numpy as np
+
+from fewlabel.core.arrays import Array
+from fewlabel.kernels.compiler import inlined, kernel
+from fewlabel.kernels.distances import fill_panels, new_panels, tile
+from fewlabel.kernels.hits import admit, as_hit, worst_square
+from fewlabel.kernels.simd import WIDE, at_most, lowest_bit, store
+
+
+@inlined
+def _queries_by_cell(asking: Array, cells: Array, count: int) -> tuple[Array, Array]:
+    starts = np.zeros(count + 2, np.int64)
+    for cell in cells:
+        starts[cell + 2] += 1
+    for cell in range(count):
+        starts[cell + 2] += starts[cell + 1]
+    ordered = np.empty(len(asking), np.int32)
+    for pair in range(len(cells)):
+        ordered[starts[cells[pair] + 1]] = asking[pair]
+        starts[cells[pair] + 1] += 1
+    return ordered, starts
+
+
+@kernel
+def scan_cells(
+    vectors: Array,
+    cell_starts: Array,
+    groups: Array,
+    floors: Array,
+    first_node: int,
+    queries: Array,
+    query_groups: Array,
+    query_floors: Array,
+    asking: Array,
+    cells: Array,
+    hits: Array,
+) -> None:
+    """Admit the nodes of `cells[i]` to the hits of query `asking[i]`.
+
+    A query passes over nodes of its own group, and no squared distance counts as less than the floor of
+    either end. `vectors` are sorted by cell, and numbered from `first_node`.
+    """
+    ordered, starts = _queries_by_cell(asking, cells, len(cell_starts) - 1)
+    panels = new_panels(np.diff(cell_starts).max(), vectors.shape[1])
+    squares = np.empty(WIDE, np.float32)
+    for cell in range(len(cell_starts) - 1):
+        begin, end = cell_starts[cell], cell_starts[cell + 1]
+        visitors = ordered[starts[cell] : starts[cell + 1]]
+        if begin == end or not len(visitors):
+            continue
+        if groups[begin:end].min() == groups[begin:end].max():
+            visitors = visitors[query_groups[visitors] != groups[begin]]
+        fill_panels(panels, vectors[begin:end])
+        last = len(visitors) - 1
+        for at in range(0, last + 1, 4):
+            a, b = visitors[at], visitors[min(at + 1, last)]
+            c, d = visitors[min(at + 2, last)], visitors[min(at + 3, last)]
+            for panel in range(-(-(end - begin) // WIDE)):
+                sums = tile(panels, panel, queries, a, b, c, d)
+                passing = (
+                    at_most(sums[0], worst_square(hits, a)),
+                    at_most(sums[1], worst_square(hits, b)),
+                    at_most(sums[2], worst_square(hits, c)),
+                    at_most(sums[3], worst_square(hits, d)),
+                )
+                if not passing[0] | passing[1] | passing[2] | passing[3]:
+                    continue
+                for member in range(min(4, last + 1 - at)):
+                    query, bits = visitors[at + member], passing[member]
+                    store(squares, 0, sums[member])
+                    while bits:
+                        lane = lowest_bit(bits)
+                        bits &= bits - 1
+                        node = begin + panel * WIDE + lane
+                        if groups[node] != query_groups[query]:
+                            squared = max(squares[lane], floors[node], query_floors[query])
+                            admit(hits, query, as_hit(squared, first_node + node))
+
+
+@kernel
+def scan_postings(
+    postings: tuple[Array, Array, Array],
+    lengths: Array,
+    groups: Array,
+    floors: Array,
+    first_node: int,
+    queries: tuple[Array, Array, Array],
+    query_groups: Array,
+    query_floors: Array,
+    hits: Array,
+) -> None:
+    """As `scan_cells`, exactly, for all sparse nodes (CSC `postings`, squared `lengths`) and CSR queries."""
+    starts, nodes, values = postings
+    query_starts, columns, query_values = queries
+    products = np.zeros(len(lengths))
+    for query in range(len(hits)):
+        length = 0.0
+        for entry in range(query_starts[query], query_starts[query + 1]):
+            value = np.float64(query_values[entry])
+            length += value * value
+            for posting in range(starts[columns[entry]], starts[columns[entry] + 1]):
+                products[nodes[posting]] += value * values[posting]
+        for node in range(len(lengths)):
+            squared = np.float32(length + lengths[node] - 2 * products[node])
+            products[node] = 0
+            if squared <= worst_square(hits, query) and groups[node] != query_groups[query]:
+                admit(hits, query, as_hit(max(squared, floors[node], query_floors[query]), first_node + node))

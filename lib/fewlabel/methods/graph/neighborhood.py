@@ -1,0 +1,116 @@
+"""What the graph methods share: a job's nodes and arcs, and the way from node labels back to rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabel.core.arrays import Array, take
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.errors import counted
+from fewlabel.core.labelling import Labelling, Source
+from fewlabel.graph.arcs import nearest_arcs, radius_arcs
+from fewlabel.graph.components import seed_labelling
+from fewlabel.graph.edge_table import matched_arcs
+from fewlabel.graph.fallback import with_fallback
+from fewlabel.graph.graph import Arcs, Graph
+from fewlabel.kernels.hits import hit_squares
+from fewlabel.methods.method import Job
+from fewlabel.models.neighbors import Known, NeighborModel
+from fewlabel.neighbors.index import Index, build_index
+from fewlabel.neighbors.recall import Neighbors, nearest_nodes
+from fewlabel.neighbors.row_graph import Search
+from fewlabel.rows.nodes import NodeBlock, Nodes
+
+
+@dataclass(frozen=True)
+class Searched:
+    index: Index
+    nodes: Nodes
+    neighbors: Neighbors
+    k: int
+
+    @classmethod
+    def of(cls, job: Job, settings: Search, least: int = 1) -> "Searched":
+        with job.record.stage("neighbours"):
+            index, nodes = build_index(job.rows, job.engine.block_size)
+            k = max(1, min(max(settings.n_neighbors, least), nodes.numbering.count - 1))
+            neighbors = nearest_nodes(index, k, settings.recall)
+        job.record.facts.update(n_neighbors=k, recall=neighbors.recall)
+        return cls(index, nodes, neighbors, k)
+
+    def model(self, labelling: Blocks[Labelling], n_classes: int, voters: int | None = None) -> NeighborModel:
+        known = labelling.map(lambda own, hits: Known(own, hit_squares(hits[:, -1])), self.neighbors.hits)
+        return NeighborModel(self.index, known, voters or self.k, self.neighbors.effort, n_classes)
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    job: Job
+    settings: Search
+    nodes: Nodes
+    arcs: Blocks[Arcs]
+    holds: str | None  # what the arcs' values are: "square", "distance", "weight" or nothing
+    searched: Searched | None
+
+    @classmethod
+    def of(cls, job: Job, settings: Search, radius: float | None = None, least: int = 1) -> "Neighborhood":
+        if job.edges:
+            table, nodes, ranges = job.edges
+            with job.record.stage("edges"):
+                return cls(job, settings, nodes, matched_arcs(table, nodes, ranges), table.holds, None)
+        searched = Searched.of(job, settings, least)
+        with job.record.stage("neighbours"):
+            if radius is None:
+                arcs = nearest_arcs(searched.index, searched.neighbors.hits)
+            else:
+                arcs = radius_arcs(searched.index, job.rows.space.square(radius), radius)
+                job.record.facts.update(n_neighbors=None, radius=radius, recall=1.0)
+            _report_conflicts(job, searched.nodes)
+        return cls(job, settings, searched.nodes, arcs, "square", searched)
+
+    def graph(self, arcs: Blocks[Arcs], merge: int) -> Graph:
+        """These arcs made symmetric, on the engine that is to work on them."""
+        with self.job.record.stage("graph"):
+            graph = Graph.from_arcs(self.nodes.blocks, self.nodes.numbering, arcs, merge)
+            return self.job.engine.place(graph, self.job.rows.n_classes, self.job.record)
+
+    def finish(
+        self, labelling: Blocks[Labelling], voters: int | None = None
+    ) -> tuple[Blocks[Labelling], NeighborModel | None]:
+        """The rows' labels from the nodes', with a fallback where there are features, and the model."""
+        job, n_classes = self.job, self.job.rows.n_classes
+        labelling = labelling.moved_to(self.nodes.blocks)
+        if self.searched:
+            with job.record.stage("labels"):
+                labelling = with_fallback(self.searched.index, labelling, n_classes)
+                return self.nodes.label_rows(labelling), self.searched.model(labelling, n_classes, voters)
+        by_edges = self.nodes.label_rows(labelling)
+        if not job.rows.width or not n_classes:
+            return by_edges, None
+        return self._with_features(by_edges, voters)
+
+    def _with_features(self, by_edges: Blocks[Labelling], voters: int | None) -> tuple[Blocks[Labelling], NeighborModel]:
+        """Edges decide; the features place what the edges do not reach, and new rows."""
+        job, n_classes = self.job, self.job.rows.n_classes
+        labelled = job.rows.with_seeds(by_edges.map(lambda own: own.prediction))
+        searched = Searched.of(Job(labelled, job.record, job.engine), self.settings)
+        by_features = searched.nodes.blocks.map(lambda block: seed_labelling(block, n_classes))
+        by_features = with_fallback(searched.index, by_features, n_classes)
+
+        def filled(own: Labelling, other: Labelling) -> Labelling:
+            rows = np.flatnonzero((own.prediction < 0) & (other.prediction >= 0))
+            return own.replaced(rows, take(other, rows).marked(Source.FALLBACK))
+
+        return by_edges.map(filled, searched.nodes.label_rows(by_features)), searched.model(by_features, n_classes, voters)
+
+
+def _report_conflicts(job: Job, nodes: Nodes) -> None:
+    def conflicts(block: NodeBlock) -> int:
+        disputed: Array = (np.diff(block.seed_nodes) == 0) & (np.diff(block.seed_classes) != 0)
+        return int(np.isin(block.seed_nodes, block.seed_nodes[1:][disputed]).sum())
+
+    if job.rows.n_classes and (count := nodes.blocks.sum(conflicts)):
+        job.record.facts["conflicting_seeds"] = count
+        job.record.warnings.append(
+            f"{counted(count, 'seed')} have equal features but different labels. Each keeps its own; check them."
+        )

@@ -1,0 +1,59 @@
+"""What a method is: its parameters, and one function from a job to a fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import pyarrow as pa
+
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.labelling import Labelling
+from fewlabel.core.record import Record
+from fewlabel.graph.edge_table import EdgeTable
+from fewlabel.graph.graph import Graph
+from fewlabel.models.model import Model
+from fewlabel.rows.by_id import IdRanges
+from fewlabel.rows.nodes import Nodes
+from fewlabel.rows.rows import Rows
+from fewlabel.rows.space import Metric
+
+
+@dataclass(frozen=True)
+class Engine:
+    """How an engine wants graph work laid out."""
+
+    block_size: int | None = None  # nodes in a block; by default, chosen from the size of the data
+
+    def place(self, graph: Graph, n_classes: int, record: Record) -> Graph:
+        return graph
+
+
+@dataclass(frozen=True)
+class Job:
+    rows: Rows
+    record: Record = field(default_factory=Record)
+    engine: Engine = field(default_factory=Engine)
+    edges: tuple[EdgeTable, Nodes, IdRanges] | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    labelling: Blocks[Labelling]  # beside the job's rows
+    model: Model | None  # None when there are no features to place a new row by
+    details: dict[str, Any] = field(default_factory=dict)  # estimators show each as an attribute
+    tree: Callable[[], list[Blocks[pa.Table]]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Metric):
+    name: ClassVar[str]  # in the catalogue
+    estimator: ClassVar[str]  # the name of its class in `fewlabel` and `fewlabel_spark`
+    forms_clusters: ClassVar[bool] = False  # and so works without seeds
+    takes_edges: ClassVar[bool] = False
+
+    def fit(self, job: Job) -> Fit:
+        raise NotImplementedError
+
+    @classmethod
+    def purpose(cls) -> str:
+        return (cls.__doc__ or "").splitlines()[0]

@@ -1,0 +1,1 @@
+"""Methods that sum statistics over the rows and update a few prototypes."""

@@ -1,0 +1,1 @@
+"""What a fit leaves behind to label new rows with."""

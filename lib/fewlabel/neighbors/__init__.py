@@ -1,0 +1,1 @@
+"""The neighbour search: regions of space become blocks, and each block is cut into cells."""

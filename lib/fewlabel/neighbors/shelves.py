@@ -1,0 +1,102 @@
+"""A shelf is one block's vectors, arranged for searching: by cell if dense, by column if sparse."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fewlabel.core.arrays import Array, Vectors, offsets, take
+from fewlabel.kernels.hits import hit_squares
+from fewlabel.kernels.scan import scan_cells, scan_postings
+from fewlabel.neighbors.cells import Cells
+
+CELL_ROWS = 256
+
+
+class Queries(NamedTuple):
+    vectors: Vectors
+    groups: Array  # a query passes over the nodes of its own group
+    floors: Array  # no squared distance counts as less
+
+
+class Marks(NamedTuple):
+    """The same for the nodes of a shelf, and the number of its first."""
+
+    groups: Array
+    floors: Array
+    first_node: int
+
+
+def farthest(hits: Array) -> Array:
+    """The distance beyond which nothing can improve each row of hits."""
+    return np.sqrt(hit_squares(hits[:, -1]))
+
+
+@dataclass(frozen=True)
+class DenseShelf:
+    vectors: Array
+    cells: Cells
+    cell_starts: Array
+
+    @property
+    def cell_of_node(self) -> Array:
+        return np.repeat(np.arange(len(self.cell_starts) - 1, dtype=np.int32), np.diff(self.cell_starts))
+
+    def scan_own(self, queries: Queries, marks: Marks, hits: Array, nodes: Array | None = None) -> None:
+        """Search each query's own cell. `nodes` says which of the shelf's nodes the queries are, if any."""
+        own = self.cells.own(queries.vectors) if nodes is None else self.cell_of_node[nodes]
+        self._scan(queries, marks, np.arange(len(own), dtype=np.int32), own, hits)
+
+    def scan_around(self, queries: Queries, marks: Marks, hits: Array, most: int) -> Array:
+        """Search the rest of each query's `most` nearest cells. Returns how far off such centres may be."""
+        ceilings = np.full(len(hits), np.inf, np.float32)
+        for asking, cells in self.cells.probes(queries.vectors, farthest(hits), ceilings, most, with_own=False):
+            self._scan(queries, marks, asking, cells, hits)
+        return ceilings
+
+    def scan_below(self, queries: Queries, marks: Marks, hits: Array, ceilings: Array) -> None:
+        """Search the cells whose centres are no farther off than that."""
+        for asking, cells in self.cells.probes(queries.vectors, farthest(hits), ceilings):
+            self._scan(queries, marks, asking, cells, hits)
+
+    def _scan(self, queries: Queries, marks: Marks, asking: Array, cells: Array, hits: Array) -> None:
+        scan_cells(self.vectors, self.cell_starts, *marks, *queries, asking, cells, hits)
+
+
+@dataclass(frozen=True)
+class SparseShelf:
+    """Searched exactly, all at once. No two nodes are known to be near, so each counts as a cell."""
+
+    vectors: sparse.csr_array
+
+    @property
+    def cell_of_node(self) -> Array:
+        return np.arange(self.vectors.shape[0])
+
+    def scan_own(self, queries: Queries, marks: Marks, hits: Array, nodes: Array | None = None) -> None:
+        exact = self.vectors.astype(np.float64)
+        lengths = exact.multiply(exact) @ np.ones(exact.shape[1])
+        scan_postings(_parts(self.vectors.tocsc()), lengths, *marks, _parts(queries.vectors), *queries[1:], hits)
+
+    def scan_around(self, queries: Queries, marks: Marks, hits: Array, most: int) -> Array:
+        return np.full(len(hits), np.inf, np.float32)
+
+    def scan_below(self, queries: Queries, marks: Marks, hits: Array, ceilings: Array) -> None:
+        self.scan_own(queries, marks, hits)
+
+
+Shelf = DenseShelf | SparseShelf
+
+
+def shelve(vectors: Vectors) -> tuple[Shelf, Array]:
+    """Vectors in random order → their shelf, and the order that they have on it."""
+    if sparse.issparse(vectors):
+        return SparseShelf(vectors), np.arange(vectors.shape[0])
+    cells, cell = Cells.cut(vectors, -(-len(vectors) // CELL_ROWS))
+    order = np.argsort(cell.astype(np.min_scalar_type(len(cells.centers))), kind="stable")
+    return DenseShelf(take(vectors, order), cells, offsets(np.bincount(cell))), order
+
+
+def _parts(matrix: sparse.sparray) -> tuple[Array, Array, Array]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data

@@ -1,0 +1,33 @@
+"""An index as plain arrays. The names here are part of the stored format."""
+
+from typing import Any
+
+from scipy import sparse
+
+from fewlabel.neighbors.cells import Cells
+from fewlabel.neighbors.index import IndexBlock
+from fewlabel.neighbors.regions import Regions, Shards
+from fewlabel.neighbors.shelves import DenseShelf, SparseShelf
+
+
+def regions_state(regions: Regions | Shards) -> dict[str, Any]:
+    if isinstance(regions, Shards):
+        return {"shards": regions.count}
+    return {"cells": regions.cells._asdict(), "region_of_cell": regions.region_of_cell}
+
+
+def regions_from_state(state: dict[str, Any]) -> Regions | Shards:
+    return Shards(state["shards"]) if "shards" in state else Regions(Cells(**state["cells"]), state["region_of_cell"])
+
+
+def block_state(block: IndexBlock) -> dict[str, Any]:
+    shelf, vectors = block.shelf, block.shelf.vectors
+    if isinstance(shelf, SparseShelf):
+        return {"key": block.key, "csr": [vectors.data, vectors.indices, vectors.indptr], "shape": list(vectors.shape)}
+    return {"key": block.key, "vectors": vectors, "cells": shelf.cells._asdict(), "cell_starts": shelf.cell_starts}
+
+
+def block_from_state(state: dict[str, Any]) -> IndexBlock:
+    if "csr" in state:
+        return IndexBlock(state["key"], SparseShelf(sparse.csr_array(tuple(state["csr"]), tuple(state["shape"]))))
+    return IndexBlock(state["key"], DenseShelf(state["vectors"], Cells(**state["cells"]), state["cell_starts"]))

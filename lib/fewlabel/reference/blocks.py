@@ -1,0 +1,58 @@
+"""Blocks in a list, stepped by a pool of threads. The kernels release the interpreter lock."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
+
+
+class LocalMail(Mail):
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        self.at: dict[int, dict[int, Any]] = defaultdict(dict)
+        for sender, output in enumerate(outputs):
+            for receiver, message in output.mail.items():
+                self.at[receiver][sender] = message
+
+
+class LocalBlocks(Blocks[Block]):
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.at = list(blocks)
+
+    def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
+        outputs = self.collect(function, *beside)
+        blocks = LocalBlocks([output.block for output in outputs])
+        return Step(blocks, LocalMail(outputs), [output.report for output in outputs])
+
+    def collect(self, function: Callable[..., Other], *beside: Any) -> list[Other]:
+        def run(key: int) -> Other:
+            return function(self.at[key], *(other.at[key] for other in beside))
+
+        if len(self.at) == 1:
+            return [run(0)]
+        # Every core already has a block, so threads inside BLAS would only compete.
+        with _blas().limit(limits=1):
+            return list(_pool(os.getpid()).map(run, range(len(self.at))))
+
+    def scatter(self, blocks: Sequence[Other]) -> "LocalBlocks[Other]":
+        return LocalBlocks(blocks)
+
+    def gather(self) -> list[Block]:
+        return self.at
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "fewlabel")  # type: ignore[attr-defined]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

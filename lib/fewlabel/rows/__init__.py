@@ -1,0 +1,1 @@
+"""A table as packed blocks of vectors and seeds: what every method starts from."""
