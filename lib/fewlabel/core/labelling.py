@@ -34,13 +34,17 @@ class Labelling(NamedTuple):
     @classmethod
     def blank(cls, count: int, kept: int, source: Source = Source.UNREACHED) -> "Labelling":
         shape = (count, kept)
-        return cls(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.full(count, source, np.uint8))
+        return cls(
+            np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.full(count, source, np.uint8)
+        )
 
     @classmethod
     def inferred(cls, classes: Array, chances: Array, cluster: Array | None = None) -> "Labelling":
         """Rows without a class are unreached."""
         source = np.where(classes[:, 0] < 0, Source.UNREACHED, Source.INFERRED).astype(np.uint8)
-        return cls(classes.astype(np.int32), np.where(classes < 0, 0, chances).astype(np.float32), source, cluster)
+        return cls(
+            classes.astype(np.int32), np.where(classes < 0, 0, chances).astype(np.float32), source, cluster
+        )
 
     @property
     def prediction(self) -> Array:

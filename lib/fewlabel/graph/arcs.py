@@ -22,7 +22,9 @@ def hit_arcs(nodes: Array, hits: Array) -> Arcs:
 
 def nearest_arcs(index: Index, hits: Blocks[Array]) -> Blocks[Arcs]:
     numbering = index.numbering
-    return hits.scatter(range(numbering.blocks)).map(lambda key, own: hit_arcs(numbering.of_block(key), own), hits)
+    return hits.scatter(range(numbering.blocks)).map(
+        lambda key, own: hit_arcs(numbering.of_block(key), own), hits
+    )
 
 
 def radius_arcs(index: Index, square: float, radius: float) -> Blocks[Arcs]:
@@ -47,7 +49,9 @@ def radius_arcs(index: Index, square: float, radius: float) -> Blocks[Arcs]:
             )
         return outcome, any(full)
 
-    scouts = keys.map(lambda key: Ask(np.arange(0, sizes[key], -(-sizes[key] // SCOUTS_PER_BLOCK)), bounds=bound))
+    scouts = keys.map(
+        lambda key: Ask(np.arange(0, sizes[key], -(-sizes[key] // SCOUTS_PER_BLOCK)), bounds=bound)
+    )
     attempt(scouts, MOST_IN_RADIUS + 1)  # refuses dense data before the real search
     asks, outcomes = keys.map(lambda key: Ask(np.arange(sizes[key]), bounds=bound)), []
     for k in (32, 128, 512, MOST_IN_RADIUS + 1):

@@ -35,7 +35,11 @@ Improve = Callable[[Blocks[Array], Round], Round]
 
 
 def boruvka(
-    graph: Graph, component: Blocks[Array], record: Record, choose: Choose | None = None, improve: Improve | None = None
+    graph: Graph,
+    component: Blocks[Array],
+    record: Record,
+    choose: Choose | None = None,
+    improve: Improve | None = None,
 ) -> tuple[Blocks[Array], list[Blocks[Picks]]]:
     """The components in which the rounds end, and each round's picks.
 

@@ -56,9 +56,13 @@ class Bridges:
 
         askers = component.map(scouts, self._picked_lengths(component, current))
         for _ in range(VOLLEYS):
-            asks = askers.map(lambda nodes, own, floors: Ask(nodes, groups=own, floors=floors), component, self.floors)
+            asks = askers.map(
+                lambda nodes, own, floors: Ask(nodes, groups=own, floors=floors), component, self.floors
+            )
             current, hits = self._search(component, asks, current)
-            found = hits.send(lambda own: numbering.to_owners(*[hit_nodes(own[hit_nodes(own) != NOBODY])] * 2))
+            found = hits.send(
+                lambda own: numbering.to_owners(*[hit_nodes(own[hit_nodes(own) != NOBODY])] * 2)
+            )
             askers = self.keys.map(found_nodes, found)
         return current
 
@@ -89,7 +93,9 @@ class Bridges:
 
         return fetch(self.index.numbering, self.keys.map(table, current.picks), component)
 
-    def _search(self, component: Blocks[Array], asks: Blocks[Ask], current: Round) -> tuple[Round, Blocks[Array]]:
+    def _search(
+        self, component: Blocks[Array], asks: Blocks[Ask], current: Round
+    ) -> tuple[Round, Blocks[Array]]:
         numbering = self.index.numbering
 
         def propose(key: int, ask: Ask, hits: Array, others: Array) -> dict[int, Picks]:

@@ -34,6 +34,10 @@ def coarse_block(starts: Array, block: GraphBlock, aggregate: Array, system: Any
     rows = offsets(own >= 0), own[own >= 0].astype(np.int32)
     prolong = Adjacency(*rows, np.ones(len(rows[1]), np.float32))
     product, diagonal = product_with_groups(block.edges, system.shift, aggregate, count)
-    left, right = (sparse.csr_array(matrix[::-1], (block.size, count), np.float64) for matrix in (prolong, product))
+    left, right = (
+        sparse.csr_array(matrix[::-1], (block.size, count), np.float64) for matrix in (prolong, product)
+    )
     whole = left.T.tocsr() @ right + sparse.diags_array(LEAST_LEAK * (left.T @ diagonal))
-    return Output(Coarse(system, prolong, product), report=whole.tocsr()[starts[block.key] : starts[block.key + 1]])
+    return Output(
+        Coarse(system, prolong, product), report=whole.tocsr()[starts[block.key] : starts[block.key + 1]]
+    )

@@ -17,7 +17,9 @@ def seed_labelling(block: NodeBlock | GraphBlock, n_classes: int) -> Labelling:
     """Each node's classes by their share of its seeds. Only equal rows seeded differently give several."""
     starts = np.searchsorted(block.seed_nodes, np.arange(len(block.counts) + 1))
     votes = np.ones(len(block.seed_nodes), np.float32)
-    return Labelling.inferred(*rank_votes(starts, block.seed_classes, votes, n_classes, kept_classes(n_classes)))
+    return Labelling.inferred(
+        *rank_votes(starts, block.seed_classes, votes, n_classes, kept_classes(n_classes))
+    )
 
 
 def components(graph: Graph, join_seeds: bool = False) -> Blocks[Array]:
@@ -31,7 +33,10 @@ def components(graph: Graph, join_seeds: bool = False) -> Blocks[Array]:
     def across(block: GraphBlock, every: Array) -> Pairs:
         leaving = np.flatnonzero(block.edges.columns >= block.size)
         found, places = unique_nodes(every)
-        codes = places[block.edges.rows[leaving]].astype(np.int64) * len(found) + places[block.edges.columns[leaving]]
+        codes = (
+            places[block.edges.rows[leaving]].astype(np.int64) * len(found)
+            + places[block.edges.columns[leaving]]
+        )
         first, second = np.divmod(unique_nodes(codes)[0], max(len(found), 1))
         seeded = np.unique(every[block.seed_nodes]) if join_seeds else found[:0]
         return join([Pairs(found[first], found[second]), Pairs(seeded, np.full_like(seeded, SEEDED))])

@@ -54,7 +54,9 @@ def matched_arcs(table: EdgeTable, nodes: Nodes, ranges: IdRanges) -> Blocks[Arc
         arcs = join([none, *inbox.values()])
         sources, targets = match(block, arcs.sources), np.asarray(arcs.target_nodes)
         unknown = _faulty(arcs, (sources < 0) | (targets < 0), lambda row: f"({row[0]}, {row[1]})")
-        bad = _faulty(arcs, ~np.isfinite(arcs.values) | (arcs.values < 0), lambda row: f"({row[0]}, {row[1]}): {row[2]}")
+        bad = _faulty(
+            arcs, ~np.isfinite(arcs.values) | (arcs.values < 0), lambda row: f"({row[0]}, {row[1]}): {row[2]}"
+        )
         kept = np.flatnonzero((sources != targets) & ((arcs.values > 0) | (holds != "weight")))
         return Output(take(Arcs(sources, targets, arcs.values), kept), report=(unknown, bad))
 
@@ -78,4 +80,8 @@ def _faulty(arcs: IdArcs, is_faulty: Array, shown: Callable[[Any], str]) -> tupl
 
 def _fault(found: tuple[tuple[int, list[str]], ...], what: str, remedy: str) -> str:
     count, shown = sum(count for count, _ in found), [text for _, texts in found for text in texts]
-    return f"The edge table has {counted(count, 'edge')} with {what}: {', '.join(shown[:3])}. {remedy}" if count else ""
+    return (
+        f"The edge table has {counted(count, 'edge')} with {what}: {', '.join(shown[:3])}. {remedy}"
+        if count
+        else ""
+    )

@@ -26,7 +26,9 @@ def with_fallback(index: Index, labelling: Blocks[Labelling], n_classes: int) ->
     def ask(block: IndexBlock, own: Labelling) -> Ask:
         nodes = np.flatnonzero(own.prediction < 0)
         askers = nodes if missing <= MOST_ASKERS else nodes[run_starts(block.shelf.cell_of_node[nodes])]
-        return Ask(askers, groups=np.where(own.prediction < 0, UNLABELLED_GROUP, numbering.of_block(block.key)))
+        return Ask(
+            askers, groups=np.where(own.prediction < 0, UNLABELLED_GROUP, numbering.of_block(block.key))
+        )
 
     def fill(own: Labelling, asked: Ask, nearest: Labelling) -> Labelling:
         nodes = np.flatnonzero(own.prediction < 0)

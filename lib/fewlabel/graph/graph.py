@@ -80,7 +80,9 @@ class Graph:
         def send_back(block: NodeBlock, own: Arcs) -> dict[int, Arcs]:
             first, end = numbering.starts[block.key : block.key + 2]
             leaving = take(own, np.flatnonzero((own.targets < first) | (own.targets >= end)))
-            return numbering.to_owners(leaving.targets, Arcs(leaving.targets, leaving.sources, leaving.values))
+            return numbering.to_owners(
+                leaving.targets, Arcs(leaving.targets, leaving.sources, leaving.values)
+            )
 
         def build(block: NodeBlock, own: Arcs, returned: dict[int, Arcs]) -> Output:
             built = _graph_block(block, numbering, join([own, *returned.values()]), merge)
@@ -92,7 +94,9 @@ class Graph:
     def moved_to(self, engine: Blocks[Any]) -> Self:
         return replace(self, blocks=self.blocks.moved_to(engine))
 
-    def map_halo(self, function: Callable[..., Any], values: Blocks[Any], *beside: Blocks[Any]) -> Blocks[Any]:
+    def map_halo(
+        self, function: Callable[..., Any], values: Blocks[Any], *beside: Blocks[Any]
+    ) -> Blocks[Any]:
         """Keep `function(block, values of all its columns, *beside)`."""
         return self.step_halo(lambda *arguments: Output(function(*arguments)), values, *beside).blocks
 
@@ -100,11 +104,16 @@ class Graph:
         def run(block: GraphBlock, own: Any, shared: dict[int, Any], *others: Any) -> Output:
             return function(block, with_halo(own, shared), *others)
 
-        return self.blocks.step(run, values, self.blocks.send(lambda block, own: share(block.border, own), values), *beside)
+        return self.blocks.step(
+            run, values, self.blocks.send(lambda block, own: share(block.border, own), values), *beside
+        )
 
     def map_edges(self, function: Callable[..., Adjacency], values: Blocks[Any]) -> Self:
         """The same nodes and halos with other edges: `function(block, values of all its columns)`."""
-        return replace(self, blocks=self.map_halo(lambda block, every: block._replace(edges=function(block, every)), values))
+        return replace(
+            self,
+            blocks=self.map_halo(lambda block, every: block._replace(edges=function(block, every)), values),
+        )
 
     # The product with the Laplacian comes in three parts, so that a solver can work in the steps around it.
 
@@ -131,7 +140,9 @@ class Graph:
             owners = numbering.owner(known.first), numbering.owner(known.second)
             apart = np.flatnonzero(owners[0] != owners[1])
             told = join([known, take(known, apart)])
-            return {key: take(told, at) for key, at in positions_by(join([owners[0], owners[1][apart]])).items()}
+            return {
+                key: take(told, at) for key, at in positions_by(join([owners[0], owners[1][apart]])).items()
+            }
 
         def point(key: int, inbox: dict[int, Pairs]) -> Output:
             heard = join([NO_PAIRS, *inbox.values()])
@@ -159,5 +170,7 @@ def _graph_block(block: NodeBlock, numbering: Numbering, arcs: Arcs, merge: int)
     both = join([rows, targets[~abroad].astype(np.int32)]), join([targets.astype(np.int32), rows[~abroad]])
     edges = adjacency(*both, join([arcs.values, arcs.values[~abroad]]), (size, size + len(halo)), merge)
     leaving = rows[abroad]
-    border = {key: unique_nodes(leaving[at])[0] for key, at in positions_by(numbering.owner(halo)[places]).items()}
+    border = {
+        key: unique_nodes(leaving[at])[0] for key, at in positions_by(numbering.owner(halo)[places]).items()
+    }
     return GraphBlock(block.key, edges, halo, border, block.counts, block.seed_nodes, block.seed_classes)

@@ -24,7 +24,9 @@ class Scores(NamedTuple):
         return Labelling.inferred(self.classes, shares)
 
 
-def class_scores(graph: Graph, n_classes: int, solve: Callable[[range], Blocks[Array]], tie: float) -> Blocks[Scores]:
+def class_scores(
+    graph: Graph, n_classes: int, solve: Callable[[range], Blocks[Array]], tie: float
+) -> Blocks[Scores]:
     """Rank the columns that `solve` gives for each batch of classes."""
     kept = kept_classes(n_classes)
     batch_size = padded_width(-(-n_classes // -(-n_classes // MOST_COLUMNS)))
@@ -34,10 +36,14 @@ def class_scores(graph: Graph, n_classes: int, solve: Callable[[range], Blocks[A
 
         def rank(values: Array, before: Scores | None = None, batch: range = batch) -> Scores:
             more = np.ascontiguousarray(values[:, : len(batch)])
-            start = before or Scores(*Labelling.blank(len(values), kept)[:2], np.zeros(len(values), np.float32))
+            start = before or Scores(
+                *Labelling.blank(len(values), kept)[:2], np.zeros(len(values), np.float32)
+            )
             classes, scores = start.classes.copy(), start.scores.copy()
             rank_columns(classes, scores, more, batch.start, tie)
-            return Scores(classes, scores, start.total + np.maximum(more, 0) @ np.ones(len(batch), np.float32))
+            return Scores(
+                classes, scores, start.total + np.maximum(more, 0) @ np.ones(len(batch), np.float32)
+            )
 
         ranked = [solve(batch).map(rank, *ranked)]
     return ranked[0]

@@ -46,7 +46,9 @@ class State(NamedTuple):
 
 
 class Solver:
-    def __init__(self, graph: Graph, systems: Blocks[System], tol: float, max_iter: int, record: Record) -> None:
+    def __init__(
+        self, graph: Graph, systems: Blocks[System], tol: float, max_iter: int, record: Record
+    ) -> None:
         self.graph, self.tol, self.max_iter, self.record = graph, tol, max_iter, record
         budget = max(1, COARSE_NODES // graph.numbering.blocks)
 
@@ -80,7 +82,9 @@ class Solver:
                 break
             keep = _ratio(energy, before) if iteration > 1 else np.zeros_like(energy)
             turn = partial(_turn, graph.laplacian, correction.astype(np.float32), keep)
-            states, _, curvatures = graph.blocks.step(turn, self.coarse, states, graph.carry(offers, len(keep)))
+            states, _, curvatures = graph.blocks.step(
+                turn, self.coarse, states, graph.carry(offers, len(keep))
+            )
             length = _ratio(energy, sum(curvatures))
         self.record.iterated(iteration - 1, bool(error <= self.tol))
         return states.map(lambda state: state.solution)
@@ -92,7 +96,9 @@ class Solver:
         return float((step + np.abs(correction).max(initial=0)) / size) if size else float(step > 0)
 
 
-def _advance_and_smooth(offer: Any, count: int, length: Array | None, local: Local, coarse: Coarse, state: State) -> Output:
+def _advance_and_smooth(
+    offer: Any, count: int, length: Array | None, local: Local, coarse: Coarse, state: State
+) -> Output:
     solution, residual, direction, product, smoothed = state
     if length is not None:
         solution, residual = add_scaled(solution, length, direction), add_scaled(residual, -length, product)
@@ -103,16 +109,28 @@ def _advance_and_smooth(offer: Any, count: int, length: Array | None, local: Loc
         transposed_product(coarse.product, count, smoothed),
         [max(values.max(initial=0), -values.min(initial=0)) for values in (smoothed, solution)],
     )
-    return Output(State(solution, residual, direction, product, smoothed), offer(local.key, local.border, smoothed), report)
+    return Output(
+        State(solution, residual, direction, product, smoothed),
+        offer(local.key, local.border, smoothed),
+        report,
+    )
 
 
 def _turn(
-    laplacian: Any, correction: Array, keep: Array, block: GraphBlock, coarse: Coarse, state: State, carried: Any
+    laplacian: Any,
+    correction: Array,
+    keep: Array,
+    block: GraphBlock,
+    coarse: Coarse,
+    state: State,
+    carried: Any,
 ) -> Output:
     pushed = on_free_rows(*coarse.system, state.smoothed, laplacian(block, state.smoothed, carried))
     direction = add_scaled(add_product(state.smoothed, coarse.prolong, correction), keep, state.direction)
     product = add_scaled(add_product(pushed, coarse.product, correction), keep, state.product)
-    return Output(State(state.solution, state.residual, direction, product, product), report=dots(direction, product))
+    return Output(
+        State(state.solution, state.residual, direction, product, product), report=dots(direction, product)
+    )
 
 
 def _combined(reports: list[tuple[Array, ...]]) -> tuple[Array, ...]:

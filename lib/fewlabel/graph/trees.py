@@ -32,7 +32,9 @@ def core_squares(nodes: Nodes, hits: Blocks[Array], min_samples: int) -> Blocks[
         return squares[np.arange(len(own)), np.minimum((gathered < min_samples).sum(axis=1), own.shape[1])]
 
     wanted = hits.map(lambda own: hit_nodes(own).ravel() % NOBODY)
-    return nodes.blocks.map(core, hits, fetch(nodes.numbering, nodes.blocks.map(lambda block: block.counts), wanted))
+    return nodes.blocks.map(
+        core, hits, fetch(nodes.numbering, nodes.blocks.map(lambda block: block.counts), wanted)
+    )
 
 
 def with_floors(graph: Graph, floors: Blocks[Array]) -> Graph:
@@ -40,13 +42,17 @@ def with_floors(graph: Graph, floors: Blocks[Array]) -> Graph:
 
     def raised(block: GraphBlock, every: Array) -> Adjacency:
         edges = block.edges
-        return edges._replace(values=np.maximum(edges.values, np.maximum(every[edges.rows], every[edges.columns])))
+        return edges._replace(
+            values=np.maximum(edges.values, np.maximum(every[edges.rows], every[edges.columns]))
+        )
 
     return graph.map_edges(raised, floors)
 
 
 def within_sides(graph: Graph, side: Blocks[Array]) -> Graph:
-    return graph.map_edges(lambda block, every: block.edges.only(every[block.edges.rows] == every[block.edges.columns]), side)
+    return graph.map_edges(
+        lambda block, every: block.edges.only(every[block.edges.rows] == every[block.edges.columns]), side
+    )
 
 
 def without_edges(graph: Graph, removed: Arcs) -> Graph:
@@ -70,10 +76,17 @@ def all_arcs(block: GraphBlock, numbering: Numbering) -> Arcs:
 def edges_between(block: GraphBlock, group: Array, numbering: Numbering) -> Arcs:
     """Each edge between two groups, once."""
     arcs = all_arcs(block, numbering)
-    return take(arcs, np.flatnonzero((arcs.sources < arcs.targets) & (group[block.edges.rows] != group[block.edges.columns])))
+    return take(
+        arcs,
+        np.flatnonzero(
+            (arcs.sources < arcs.targets) & (group[block.edges.rows] != group[block.edges.columns])
+        ),
+    )
 
 
-def tree_table(tree: Graph, side: Blocks[Array], nodes: Nodes, rows: Rows, holds: str | None) -> list[Blocks[pa.Table]]:
+def tree_table(
+    tree: Graph, side: Blocks[Array], nodes: Nodes, rows: Rows, holds: str | None
+) -> list[Blocks[pa.Table]]:
     """Tables of src, dst, distance and cut: the edges between nodes, and those that tie each copy to its node."""
     numbering, space = tree.numbering, rows.space
 
@@ -89,7 +102,9 @@ def tree_table(tree: Graph, side: Blocks[Array], nodes: Nodes, rows: Rows, holds
 
     def between_nodes(block: NodeBlock, own: tuple[Arcs, Array], targets: pa.Array) -> pa.Table:
         arcs, is_cut = own
-        return table(take(block.ids, arcs.sources - numbering.starts[block.key]), targets, arcs.values, is_cut)
+        return table(
+            take(block.ids, arcs.sources - numbering.starts[block.key]), targets, arcs.values, is_cut
+        )
 
     def to_copies(node: Sided, valid: Array, block: RowBlock) -> pa.Table:
         own = take(block, np.flatnonzero(valid))
@@ -97,7 +112,10 @@ def tree_table(tree: Graph, side: Blocks[Array], nodes: Nodes, rows: Rows, holds
         is_cut = (own.seeds >= 0) & (own.seeds != -1 - node.side)
         return table(take(node.ids, copies), take(own.ids, copies), np.zeros(len(copies)), is_cut[copies])
 
-    edges, ids = tree.map_halo(own_edges, side).moved_to(nodes.blocks), nodes.blocks.map(lambda block: block.ids)
+    edges, ids = (
+        tree.map_halo(own_edges, side).moved_to(nodes.blocks),
+        nodes.blocks.map(lambda block: block.ids),
+    )
     targets = fetch(numbering, ids, edges.map(lambda own: own[0].targets))
     sided = ids.map(Sided, side.moved_to(nodes.blocks))
     return [nodes.blocks.map(between_nodes, edges, targets), nodes.to_rows(sided, to_copies, rows.outline)]

@@ -34,7 +34,9 @@ def _bucket_starts(keys: Array, count: int) -> Array:
 
 
 @kernel
-def _sorted_rows(rows: Array, columns: Array, values: Array, height: int, width: int, merge: int) -> tuple[Array, ...]:
+def _sorted_rows(
+    rows: Array, columns: Array, values: Array, height: int, width: int, merge: int
+) -> tuple[Array, ...]:
     # Two counting sorts, by column and then by row. The second finds each repeat beside its twin.
     column_starts = _bucket_starts(columns, width)
     by_column, their_values = np.empty(len(rows), np.uint32), np.empty(len(rows), np.float32)
@@ -53,7 +55,9 @@ def _sorted_rows(rows: Array, columns: Array, values: Array, height: int, width:
             repeats = last_column[row] == column
             place = np.uint64(free[row] - repeats)
             held = out_values[place]
-            merged = held + value if merge == SUM else min(held, value) if merge == SMALLEST else max(held, value)
+            merged = (
+                held + value if merge == SUM else min(held, value) if merge == SMALLEST else max(held, value)
+            )
             out_columns[place], out_values[place] = column, merged if repeats else value
             last_column[row], free[row] = column, place + np.uint64(1)
 
@@ -67,7 +71,9 @@ def _sorted_rows(rows: Array, columns: Array, values: Array, height: int, width:
     return starts, out_columns[:kept].copy(), out_values[:kept].copy()
 
 
-def adjacency(rows: Array, columns: Array, values: Array, shape: tuple[int, int], merge: int = SUM) -> Adjacency:
+def adjacency(
+    rows: Array, columns: Array, values: Array, shape: tuple[int, int], merge: int = SUM
+) -> Adjacency:
     """Entries in any order → sorted rows, with repeated entries merged."""
     entries = np.asarray(rows, np.int32), np.asarray(columns, np.int32), np.asarray(values, np.float32)
     return Adjacency(*_sorted_rows(*entries, *shape, merge))
@@ -85,14 +91,19 @@ def row_sums(matrix: Adjacency) -> Array:
 
 
 @kernel
-def product_with_groups(weights: Adjacency, shift: Array, group: Array, count: int) -> tuple[Adjacency, Array]:
+def product_with_groups(
+    weights: Adjacency, shift: Array, group: Array, count: int
+) -> tuple[Adjacency, Array]:
     """A = L + diag(shift) times the indicators of `count` groups of columns, and the diagonal of A.
 
     Rows and columns of group −1 are left out. Edges inside a group cancel, so they are never summed.
     """
     height = len(shift)
     starts, diagonal = np.zeros(height + 1, np.int64), shift.astype(np.float64)
-    columns, values = np.empty(len(weights.columns) + height, np.int32), np.zeros(len(weights.columns) + height, np.float32)
+    columns, values = (
+        np.empty(len(weights.columns) + height, np.int32),
+        np.zeros(len(weights.columns) + height, np.float32),
+    )
     place = np.full(count, -1)
     for row in range(height):
         begin = end = starts[row]

@@ -36,7 +36,9 @@ def node(values: Array, row: int, width: Width) -> Any:
 def gathered(matrix: Adjacency, begin: int, end: int, values: Array, total: Any, width: Width) -> Any:
     """`total` plus the products of the matrix's entries from `begin` to `end`."""
     for entry in range(np.uint64(begin), np.uint64(end)):
-        total = multiply_add(repeat(matrix.values[entry], width), node(values, matrix.columns[entry], width), total)
+        total = multiply_add(
+            repeat(matrix.values[entry], width), node(values, matrix.columns[entry], width), total
+        )
     return total
 
 
@@ -61,7 +63,9 @@ def _dots(a: Array, b: Array, width: Width) -> Array:
 def _add_product(base: Array, matrix: Adjacency, values: Array, width: Width) -> Array:
     out = np.empty_like(base)
     for row in range(len(base)):
-        total = gathered(matrix, matrix.starts[row], matrix.starts[row + 1], values, node(base, row, width), width)
+        total = gathered(
+            matrix, matrix.starts[row], matrix.starts[row + 1], values, node(base, row, width), width
+        )
         store(out, row * len(width), total)
     return out
 

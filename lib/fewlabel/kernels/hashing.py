@@ -61,7 +61,9 @@ def magnitudes(hashes: Array) -> Array:
     return hashes.astype(np.uint8).astype(np.int16) - 127
 
 
-def distinct(vectors: Vectors, hashes: Array, ids: pa.Array | None = None, copies: int = 1) -> tuple[Array, Array]:
+def distinct(
+    vectors: Vectors, hashes: Array, ids: pa.Array | None = None, copies: int = 1
+) -> tuple[Array, Array]:
     """Keep at most `copies` of each vector, those with the smallest ids.
 
     Returns the kept rows in the order of their hashes, and for every row its place among them: its own,

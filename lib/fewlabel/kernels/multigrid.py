@@ -47,7 +47,9 @@ def hierarchy(weights: Adjacency, free: Array, shift: Array) -> list[Level]:
         levels.append(Level(weights, middle, inverse, aggregate, aggregates))
         if not len(weights.columns):
             return levels
-        least = np.bincount(aggregate + 1, least if len(levels) > 1 else LEAST_LEAK * diagonal, aggregates + 1)[1:]
+        least = np.bincount(
+            aggregate + 1, least if len(levels) > 1 else LEAST_LEAK * diagonal, aggregates + 1
+        )[1:]
         *entries, leak = _contract(weights, leak, aggregate, aggregates)
         weights, count = adjacency(entries[0], entries[1], entries[2], (aggregates, aggregates)), aggregates
 
@@ -122,13 +124,17 @@ def _sweep_down(level: Level, residual: Array, width: Width) -> tuple[Array, Arr
     """A forward sweep from zero, and the residual that it leaves, summed over each aggregate."""
     weights, values = level.weights, np.empty_like(residual)
     for row in range(len(values)):
-        total = gathered(weights, weights.starts[row], level.middle[row], values, node(residual, row, width), width)
+        total = gathered(
+            weights, weights.starts[row], level.middle[row], values, node(residual, row, width), width
+        )
         store(values, row * len(width), total * repeat(level.inverse_diagonal[row], width))
     left = np.zeros((level.aggregates, len(width)), np.float32)
     for row in range(len(values)):
         own = level.aggregate[row]
         if own >= 0:
-            total = gathered(weights, level.middle[row], weights.starts[row + 1], values, repeat(0, width), width)
+            total = gathered(
+                weights, level.middle[row], weights.starts[row + 1], values, repeat(0, width), width
+            )
             store(left, own * len(width), node(left, own, width) + total)
     return values, left
 
@@ -141,7 +147,13 @@ def _sweep_up(level: Level, residual: Array, correction: Array, values: Array, w
     for row in range(len(values)):
         own = level.aggregate[row]
         if own >= 0:
-            store(values, row * len(width), multiply_add(boost, node(correction, own, width), node(values, row, width)))
+            store(
+                values,
+                row * len(width),
+                multiply_add(boost, node(correction, own, width), node(values, row, width)),
+            )
     for row in range(len(values) - 1, -1, -1):
-        total = gathered(weights, weights.starts[row], weights.starts[row + 1], values, node(residual, row, width), width)
+        total = gathered(
+            weights, weights.starts[row], weights.starts[row + 1], values, node(residual, row, width), width
+        )
         store(values, row * len(width), total * repeat(level.inverse_diagonal[row], width))

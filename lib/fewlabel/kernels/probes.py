@@ -5,7 +5,17 @@ import numpy as np
 from fewlabel.core.arrays import Array
 from fewlabel.kernels.compiler import inlined, kernel
 from fewlabel.kernels.distances import fill_panels, four_rows, new_panels
-from fewlabel.kernels.simd import WIDE, at_most, count_bits, load, lowest_bit, multiply_add, repeat, store, where_less
+from fewlabel.kernels.simd import (
+    WIDE,
+    at_most,
+    count_bits,
+    load,
+    lowest_bit,
+    multiply_add,
+    repeat,
+    store,
+    where_less,
+)
 
 # Relative error allowed for in a float32 squared distance, so that rounding never prunes a true neighbour.
 ROUNDING = 1e-4

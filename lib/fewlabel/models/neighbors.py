@@ -37,7 +37,9 @@ class NeighborModel(Model):
         index = replace(self.index, blocks=self.index.blocks.moved_to(rows.blocks))
         nodes, asks = arrive(rows, index)
         hits = search(index, self.voters, self.effort, asks)
-        voters = fetch(index.numbering, self.known.moved_to(rows.blocks), hits.map(lambda own: hit_nodes(own).ravel()))
+        voters = fetch(
+            index.numbering, self.known.moved_to(rows.blocks), hits.map(lambda own: hit_nodes(own).ravel())
+        )
         n_classes = self.n_classes
         return nodes.label_rows(hits.map(lambda own, known: vote(hit_squares(own), known, n_classes), voters))
 
@@ -77,7 +79,9 @@ def arrive(rows: Rows, index: Index) -> tuple[Nodes, Blocks[Ask]]:
         arrivals = join(parcel.arrivals for parcel in parcels.values())
         every = np.arange(len(arrivals.counts))
         outsiders: Vectors = arrivals.vectors
-        return Output((settle(key, parcels, arrivals, every, every), Ask(outsiders=outsiders)), report=len(every))
+        return Output(
+            (settle(key, parcels, arrivals, every, every), Ask(outsiders=outsiders)), report=len(every)
+        )
 
     routes, parcels, _ = rows.blocks.step(lambda block: send_home(block, regions))
     both, _, sizes = rows.blocks.scatter(range(regions.count)).step(receive, parcels)
@@ -100,4 +104,6 @@ def vote(squares: Array, voters: Known, n_classes: int) -> Labelling:
     trust = np.minimum(1, nearest.surroundings / np.where(is_fitted, 1, squares[:, 0]))[:, None]
     chances = trust * shares * mass[:, None] + (1 - trust) / max(n_classes, 1)
     voted = Labelling.inferred(classes, chances, nearest.labelling.cluster)
-    return voted.replaced(is_fitted, take(nearest.labelling, np.flatnonzero(is_fitted))).marked(Source.INFERRED)
+    return voted.replaced(is_fitted, take(nearest.labelling, np.flatnonzero(is_fitted))).marked(
+        Source.INFERRED
+    )

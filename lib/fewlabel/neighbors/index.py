@@ -66,7 +66,9 @@ def build_index(rows: Rows, block_size: int | None = None, copies: int = 1) -> t
     keys = rows.blocks.scatter(range(regions.count))
     blocks, node_blocks, sizes = keys.step(build, parcels)
     numbering = Numbering(sizes)
-    return Index(blocks, regions, numbering), Nodes(keys.map(lambda key, own: own[key], node_blocks), numbering, routes)
+    return Index(blocks, regions, numbering), Nodes(
+        keys.map(lambda key, own: own[key], node_blocks), numbering, routes
+    )
 
 
 def send_home(block: RowBlock, regions: Regions | Shards, copies: int = 1) -> Output:

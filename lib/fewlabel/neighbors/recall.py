@@ -51,12 +51,16 @@ class Truth(NamedTuple):
 def nearest_nodes(index: Index, k: int, recall: float) -> Neighbors:
     """Every node's k nearest others, of which at least about `recall` are the true ones."""
     regions, numbering = index.regions, index.numbering
-    is_cheap = numbering.count <= EXACT_NODES or not isinstance(regions, Regions) or regions.width <= EXACT_WIDTH
+    is_cheap = (
+        numbering.count <= EXACT_NODES or not isinstance(regions, Regions) or regions.width <= EXACT_WIDTH
+    )
     if recall == 1 or is_cheap:
         return Neighbors(search(index, k), EXACT, 1.0)
 
     sample = np.linspace(0, numbering.count - 1, SAMPLE).astype(np.int64)
-    places = [sample[numbering.owner(sample) == key] - start for key, start in enumerate(numbering.starts[:-1])]
+    places = [
+        sample[numbering.owner(sample) == key] - start for key, start in enumerate(numbering.starts[:-1])
+    ]
     truth = _truth(index, places, k)
     effort = _least_effort(truth, recall)
     hits = search(index, k, effort)
@@ -86,13 +90,17 @@ def _truth(index: Index, places: list[Array], k: int) -> Truth:
         hits = no_hits(np.square(first_radius) * 1.001, k)
         shelf.scan_below(queries, marks, hits, np.full_like(first_radius, np.inf))
         cells = shelf.cell_of_node[np.where(hit_nodes(hits) == NOBODY, 0, hit_nodes(hits) - marks.first_node)]
-        return hits, np.take_along_axis(squared_distances(queries.vectors, shelf.cells.centers), cells, axis=1)
+        return hits, np.take_along_axis(
+            squared_distances(queries.vectors, shelf.cells.centers), cells, axis=1
+        )
 
     hits, to_centers = map(np.hstack, zip(*index.blocks.collect(answer), strict=True))
     best = np.argsort(hits, axis=1)[:, :k]
     hits, to_centers = np.take_along_axis(hits, best, axis=1), np.take_along_axis(to_centers, best, axis=1)
     at_home = (np.sort(row) for block in to_home_centers for row in block)
-    cells = np.array([np.searchsorted(own, wanted) + 1 for own, wanted in zip(at_home, to_centers, strict=True)])
+    cells = np.array(
+        [np.searchsorted(own, wanted) + 1 for own, wanted in zip(at_home, to_centers, strict=True)]
+    )
     gaps = np.take_along_axis(regions.gaps(queries.vectors), best // k, axis=1)
     return Truth(hit_squares(hits), cells, gaps / np.maximum(first_radius, 1e-30)[:, None])
 

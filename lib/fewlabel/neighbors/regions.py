@@ -44,11 +44,15 @@ class Regions:
     def gaps(self, queries: Array) -> Array:
         """The reach at which each query would visit each region."""
         gaps = self.cells.gaps(queries)
-        return np.stack([gaps[:, cells].min(axis=1) for cells in positions_by(self.region_of_cell).values()], axis=1)
+        return np.stack(
+            [gaps[:, cells].min(axis=1) for cells in positions_by(self.region_of_cell).values()], axis=1
+        )
 
     def visits(self, queries: Array, reach: Array, home: int) -> dict[int, Array]:
         """For each other region, the queries that come within `reach` of it."""
-        asking, cells = map(join, zip(*self.cells.probes(queries, reach, np.full_like(reach, np.inf)), strict=True))
+        asking, cells = map(
+            join, zip(*self.cells.probes(queries, reach, np.full_like(reach, np.inf)), strict=True)
+        )
         region = self.region_of_cell[cells]
         asking, region = asking[region != home], region[region != home]
         return {key: asking[at][run_starts(asking[at])] for key, at in positions_by(region).items()}

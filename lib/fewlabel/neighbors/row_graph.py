@@ -32,11 +32,15 @@ class Lists(NamedTuple):
     squares: Array
 
 
-def row_graph(rows: Rows, settings: Search, record: Record, block_size: int | None = None) -> Blocks[pa.Table]:
+def row_graph(
+    rows: Rows, settings: Search, record: Record, block_size: int | None = None
+) -> Blocks[pa.Table]:
     """Tables of src, dst and distance: the valid rows in order, each with its neighbours nearest first."""
     k, space = min(settings.n_neighbors, rows.count - rows.invalid - 1), rows.space
     if k < 1:
-        raise FewlabelError(f"There {'is' if k == 0 else 'are'} {counted(k + 1, 'usable row')}. Neighbours need two.")
+        raise FewlabelError(
+            f"There {'is' if k == 0 else 'are'} {counted(k + 1, 'usable row')}. Neighbours need two."
+        )
 
     def edges(lists: Lists, valid: Array, block: RowBlock) -> pa.Table:
         sources = take(block.ids, np.repeat(np.flatnonzero(valid), k))
@@ -49,5 +53,7 @@ def row_graph(rows: Rows, settings: Search, record: Record, block_size: int | No
         record.facts.update(n_neighbors=k, recall=found.recall)
         wanted = found.hits.map(lambda hits: hit_nodes(hits).ravel())
         ids = fetch(nodes.numbering, nodes.blocks.map(lambda block: block.ids), wanted)
-        lists = ids.map(lambda own, hits: Lists(pa.FixedSizeListArray.from_arrays(own, k), hit_squares(hits)), found.hits)
+        lists = ids.map(
+            lambda own, hits: Lists(pa.FixedSizeListArray.from_arrays(own, k), hit_squares(hits)), found.hits
+        )
         return nodes.to_rows(lists, edges, rows.outline)

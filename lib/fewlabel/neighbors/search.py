@@ -51,7 +51,11 @@ class Ask:
             count = self.outsiders.shape[0]
             return Queries(self.outsiders, np.full(count, OUTSIDER), np.zeros(count, np.float32)), None
         every = Queries(block.shelf.vectors, marks.groups, marks.floors)
-        return (every, np.arange(len(marks.groups))) if self.nodes is None else (take(every, self.nodes), self.nodes)
+        return (
+            (every, np.arange(len(marks.groups)))
+            if self.nodes is None
+            else (take(every, self.nodes), self.nodes)
+        )
 
 
 _EVERY_NODE = Ask()
@@ -81,7 +85,9 @@ def search(index: Index, k: int, effort: Effort = EXACT, asks: Blocks[Ask] | Non
         visits = regions.visits(queries.vectors, np.minimum(reach, farthest(hits)), block.key)
         return Output(hits, {key: take(visitors, rows) for key, rows in visits.items() if len(rows)})
 
-    def abroad(block: IndexBlock, inbox: dict[int, Visitors], ask: Ask = _EVERY_NODE) -> dict[int, tuple[Array, Array]]:
+    def abroad(
+        block: IndexBlock, inbox: dict[int, Visitors], ask: Ask = _EVERY_NODE
+    ) -> dict[int, tuple[Array, Array]]:
         if not inbox:
             return {}
         marks, visitors = ask.marks(block, numbering), join(inbox.values())

@@ -51,7 +51,9 @@ class DenseShelf:
     def scan_around(self, queries: Queries, marks: Marks, hits: Array, most: int) -> Array:
         """Search the rest of each query's `most` nearest cells. Returns how far off such centres may be."""
         ceilings = np.full(len(hits), np.inf, np.float32)
-        for asking, cells in self.cells.probes(queries.vectors, farthest(hits), ceilings, most, with_own=False):
+        for asking, cells in self.cells.probes(
+            queries.vectors, farthest(hits), ceilings, most, with_own=False
+        ):
             self._scan(queries, marks, asking, cells, hits)
         return ceilings
 
@@ -77,7 +79,9 @@ class SparseShelf:
     def scan_own(self, queries: Queries, marks: Marks, hits: Array, nodes: Array | None = None) -> None:
         exact = self.vectors.astype(np.float64)
         lengths = exact.multiply(exact) @ np.ones(exact.shape[1])
-        scan_postings(_parts(self.vectors.tocsc()), lengths, *marks, _parts(queries.vectors), *queries[1:], hits)
+        scan_postings(
+            _parts(self.vectors.tocsc()), lengths, *marks, _parts(queries.vectors), *queries[1:], hits
+        )
 
     def scan_around(self, queries: Queries, marks: Marks, hits: Array, most: int) -> Array:
         return np.full(len(hits), np.inf, np.float32)

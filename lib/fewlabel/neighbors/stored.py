@@ -17,17 +17,34 @@ def regions_state(regions: Regions | Shards) -> dict[str, Any]:
 
 
 def regions_from_state(state: dict[str, Any]) -> Regions | Shards:
-    return Shards(state["shards"]) if "shards" in state else Regions(Cells(**state["cells"]), state["region_of_cell"])
+    return (
+        Shards(state["shards"])
+        if "shards" in state
+        else Regions(Cells(**state["cells"]), state["region_of_cell"])
+    )
 
 
 def block_state(block: IndexBlock) -> dict[str, Any]:
     shelf, vectors = block.shelf, block.shelf.vectors
     if isinstance(shelf, SparseShelf):
-        return {"key": block.key, "csr": [vectors.data, vectors.indices, vectors.indptr], "shape": list(vectors.shape)}
-    return {"key": block.key, "vectors": vectors, "cells": shelf.cells._asdict(), "cell_starts": shelf.cell_starts}
+        return {
+            "key": block.key,
+            "csr": [vectors.data, vectors.indices, vectors.indptr],
+            "shape": list(vectors.shape),
+        }
+    return {
+        "key": block.key,
+        "vectors": vectors,
+        "cells": shelf.cells._asdict(),
+        "cell_starts": shelf.cell_starts,
+    }
 
 
 def block_from_state(state: dict[str, Any]) -> IndexBlock:
     if "csr" in state:
-        return IndexBlock(state["key"], SparseShelf(sparse.csr_array(tuple(state["csr"]), tuple(state["shape"]))))
-    return IndexBlock(state["key"], DenseShelf(state["vectors"], Cells(**state["cells"]), state["cell_starts"]))
+        return IndexBlock(
+            state["key"], SparseShelf(sparse.csr_array(tuple(state["csr"]), tuple(state["shape"])))
+        )
+    return IndexBlock(
+        state["key"], DenseShelf(state["vectors"], Cells(**state["cells"]), state["cell_starts"])
+    )

@@ -65,7 +65,9 @@ class Rows:
     seed_counts: Array
 
     @classmethod
-    def pack(cls, source: Blocks[Any], read: Callable[[Any], Raw], n_classes: int, space: Space | str) -> "Rows":
+    def pack(
+        cls, source: Blocks[Any], read: Callable[[Any], Raw], n_classes: int, space: Space | str
+    ) -> "Rows":
         """Pack in a given space, or in one that is chosen to suit these vectors and this metric."""
         first_try = space if isinstance(space, Space) else Space(space)
         blocks, _, reports = source.step(lambda block: _pack(read(block), first_try, n_classes))

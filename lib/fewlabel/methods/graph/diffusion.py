@@ -23,7 +23,9 @@ LEAST_WEIGHT = 1e-20
 class Diffusion(Method, Search):
     takes_edges = True
 
-    radius: float | None = param(None, "Join all rows within this distance, in place of n_neighbors.", above=0)
+    radius: float | None = param(
+        None, "Join all rows within this distance, in place of n_neighbors.", above=0
+    )
     weights: str = param(
         "local",
         "An edge's weight: exp(−4d²/dₖ²), with dₖ the distance to the row's farthest neighbour; or 1.",
@@ -53,8 +55,12 @@ class Diffusion(Method, Search):
         """W and Wᵀ are averaged where arcs have distances. Other edges count once, however often listed."""
         arcs, holds, space = neighborhood.arcs, neighborhood.holds, neighborhood.job.rows.space
         if holds not in ("square", "distance"):
-            heaviest = max(arcs.collect(lambda own: own.values.max(initial=0))) if self.weights == "local" else 0
-            return neighborhood.graph(arcs.map(lambda own: _weighted(own, own.values / heaviest if heaviest else 1)), LARGEST)
+            heaviest = (
+                max(arcs.collect(lambda own: own.values.max(initial=0))) if self.weights == "local" else 0
+            )
+            return neighborhood.graph(
+                arcs.map(lambda own: _weighted(own, own.values / heaviest if heaviest else 1)), LARGEST
+            )
 
         def distances(own: Arcs) -> Array:
             return space.distances(own.values) if holds == "square" else own.values
@@ -63,12 +69,18 @@ class Diffusion(Method, Search):
             return neighborhood.graph(arcs.map(lambda own: _weighted(own, 0.5)), SUM)
         if beta := self.beta:
             shortest = min(arcs.collect(lambda own: distances(own).min(initial=np.inf)))
-            return neighborhood.graph(arcs.map(lambda own: _weighted(own, np.exp(-beta * (distances(own) - shortest)) / 2)), SUM)
-        return neighborhood.graph(arcs.map(lambda own: _weighted(own, _locally_scaled(own.sources, distances(own)) / 2)), SUM)
+            return neighborhood.graph(
+                arcs.map(lambda own: _weighted(own, np.exp(-beta * (distances(own) - shortest)) / 2)), SUM
+            )
+        return neighborhood.graph(
+            arcs.map(lambda own: _weighted(own, _locally_scaled(own.sources, distances(own)) / 2)), SUM
+        )
 
 
 def _weighted(arcs: Arcs, weights: Array | float) -> Arcs:
-    return arcs._replace(values=np.maximum(np.broadcast_to(weights, len(arcs.values)), LEAST_WEIGHT).astype(np.float32))
+    return arcs._replace(
+        values=np.maximum(np.broadcast_to(weights, len(arcs.values)), LEAST_WEIGHT).astype(np.float32)
+    )
 
 
 def _locally_scaled(sources: Array, distances: Array) -> Array:

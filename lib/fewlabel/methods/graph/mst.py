@@ -23,7 +23,14 @@ from fewlabel.graph.boruvka import boruvka, picked_edges
 from fewlabel.graph.bridges import Bridges
 from fewlabel.graph.components import component_totals, components, seed_labelling
 from fewlabel.graph.graph import Arcs, Graph, GraphBlock
-from fewlabel.graph.trees import core_squares, edges_between, tree_table, with_floors, within_sides, without_edges
+from fewlabel.graph.trees import (
+    core_squares,
+    edges_between,
+    tree_table,
+    with_floors,
+    within_sides,
+    without_edges,
+)
 from fewlabel.kernels.adjacency import SMALLEST
 from fewlabel.kernels.hits import hit_squares
 from fewlabel.methods.clusters import Members, clusters_in_order, numbered
@@ -45,13 +52,19 @@ class SpanningTree(Method, Search):
     takes_edges = True
 
     exact: bool = param(False, "The true tree of all pairs. Small and low-dimensional inputs always get it.")
-    n_clusters: int | None = param(None, "Clusters to cut the tree into when there are no seeds; by default 2.", least=1)
-    min_samples: int = param(1, "Rows, with itself, that give a row its core distance.", least=1, most=MOST_NEIGHBORS)
+    n_clusters: int | None = param(
+        None, "Clusters to cut the tree into when there are no seeds; by default 2.", least=1
+    )
+    min_samples: int = param(
+        1, "Rows, with itself, that give a row its core distance.", least=1, most=MOST_NEIGHBORS
+    )
     min_cluster_size: int = param(1, "Without seeds, no cut leaves fewer rows than this.", least=1)
 
     def fit(self, job: Job) -> Fit:
         self._check(job)
-        neighborhood = Neighborhood.of(job, replace(self, recall=1.0) if self.exact else self, least=self.min_samples - 1)
+        neighborhood = Neighborhood.of(
+            job, replace(self, recall=1.0) if self.exact else self, least=self.min_samples - 1
+        )
         graph, bridges = self._lengths(neighborhood)
         with job.record.stage("tree"):
             tree = picked_edges(graph, boruvka(graph, _each_alone(graph), job.record, improve=bridges)[1])
@@ -60,45 +73,76 @@ class SpanningTree(Method, Search):
             side = _sides_by_seeds(tree, job) if n_classes else self._sides_by_length(tree, job)
             part = components(within_sides(tree, side)) if n_classes else side
             order = clusters_in_order(
-                nodes.blocks.collect(lambda block, own: Members(own, block.ids).smallest(), part.moved_to(nodes.blocks))
+                nodes.blocks.collect(
+                    lambda block, own: Members(own, block.ids).smallest(), part.moved_to(nodes.blocks)
+                )
             )
-            labelling = graph.map_halo(lambda block, every, own: _labelling(block, every, n_classes, numbered(own, order)), side, part)
+            labelling = graph.map_halo(
+                lambda block, every, own: _labelling(block, every, n_classes, numbered(own, order)),
+                side,
+                part,
+            )
         holds, rows = neighborhood.holds, job.rows
-        return Fit(*neighborhood.finish(labelling, voters=1), tree=lambda: tree_table(tree, side, nodes, rows, holds))
+        return Fit(
+            *neighborhood.finish(labelling, voters=1), tree=lambda: tree_table(tree, side, nodes, rows, holds)
+        )
 
     def _check(self, job: Job) -> None:
         if job.rows.n_classes and (self.n_clusters or self.min_cluster_size > 1):
-            raise FewlabelError("With seeds, their labels decide the cuts. Leave out n_clusters and min_cluster_size.")
+            raise FewlabelError(
+                "With seeds, their labels decide the cuts. Leave out n_clusters and min_cluster_size."
+            )
         if job.edges and self.min_samples > 1:
-            raise FewlabelError("min_samples needs distances between features. Leave it out with an edge table.")
+            raise FewlabelError(
+                "min_samples needs distances between features. Leave it out with an edge table."
+            )
 
     def _lengths(self, neighborhood: Neighborhood) -> tuple[Graph, Bridges | None]:
         searched, is_weight = neighborhood.searched, neighborhood.holds == "weight"
         if not searched:
-            arcs = neighborhood.arcs.map(lambda own: own._replace(values=1 / own.values) if is_weight else own)
+            arcs = neighborhood.arcs.map(
+                lambda own: own._replace(values=1 / own.values) if is_weight else own
+            )
             return neighborhood.graph(arcs, SMALLEST), None
         hits, graph = searched.neighbors.hits, neighborhood.graph(neighborhood.arcs, SMALLEST)
         cores = core_squares(searched.nodes, hits, self.min_samples)
         is_exact = searched.neighbors.effort == EXACT
         neighborhood.job.record.facts["exact"] = is_exact
-        bridges = Bridges(searched.index, cores, hits.map(lambda own: hit_squares(own[:, -1])) if is_exact else None)
+        bridges = Bridges(
+            searched.index, cores, hits.map(lambda own: hit_squares(own[:, -1])) if is_exact else None
+        )
         return (with_floors(graph, cores.moved_to(graph.blocks)) if self.min_samples > 1 else graph), bridges
 
     def _sides_by_length(self, tree: Graph, job: Job) -> Blocks[Array]:
         """Groups that are too small join across their lightest edge; then the longest edges between groups go."""
         wanted, least, numbering = self.n_clusters or UNSEEDED_CLUSTERS, self.min_cluster_size, tree.numbering
         if wanted > numbering.count and self.n_clusters:
-            raise FewlabelError(f"n_clusters is {wanted}, but there are only {counted(numbering.count, 'distinct row')}. Lower it.")
+            raise FewlabelError(
+                f"n_clusters is {wanted}, but there are only {counted(numbering.count, 'distinct row')}. Lower it."
+            )
         group, counts = _each_alone(tree), tree.blocks.map(lambda block: block.counts)
         if least > 1:
-            group, _ = boruvka(tree, group, job.record, lambda own: component_totals(tree, own, counts).map(lambda size: size < least))
+            group, _ = boruvka(
+                tree,
+                group,
+                job.record,
+                lambda own: component_totals(tree, own, counts).map(lambda size: size < least),
+            )
         apart = numbering.count - tree.entries // 2
         count = max(wanted - apart, 0)
-        between = tree.map_halo(lambda block, every: _longest(edges_between(block, every, numbering), count), group)
+        between = tree.map_halo(
+            lambda block, every: _longest(edges_between(block, every, numbering), count), group
+        )
         cuts = _longest(join(between.gather()), count)
         if apart + len(cuts.values) != wanted:
-            cause = "the edges leave that many parts" if apart > wanted else "no more cuts leave clusters large enough"
-            job.record.warnings.append(f"Made {counted(apart + len(cuts.values), 'cluster')}, not {wanted}: {cause}.")
+            cause = (
+                "the edges leave that many parts"
+                if apart > wanted
+                else "no more cuts leave clusters large enough"
+            )
+            job.record.warnings.append(
+                f"Made {counted(apart + len(cuts.values), 'cluster')}, not {wanted}: {cause}."
+            )
         return components(without_edges(tree, cuts))
 
 
@@ -129,5 +173,8 @@ def _labelling(block: GraphBlock, side: Array, n_classes: int, cluster: Array) -
     rows, own = block.edges.rows, side[: block.size]
     agreeing = np.bincount(rows, side[block.edges.columns] == own[rows], block.size)
     classes, chances = Labelling.blank(block.size, kept_classes(n_classes))[:2]
-    classes[:, 0], chances[:, 0] = np.maximum(-1 - own, -1), (1 + agreeing) / (1 + np.diff(block.edges.starts))
+    classes[:, 0], chances[:, 0] = (
+        np.maximum(-1 - own, -1),
+        (1 + agreeing) / (1 + np.diff(block.edges.starts)),
+    )
     return Labelling.inferred(classes, chances, cluster)

@@ -89,7 +89,9 @@ class Neighborhood:
             return by_edges, None
         return self._with_features(by_edges, voters)
 
-    def _with_features(self, by_edges: Blocks[Labelling], voters: int | None) -> tuple[Blocks[Labelling], NeighborModel]:
+    def _with_features(
+        self, by_edges: Blocks[Labelling], voters: int | None
+    ) -> tuple[Blocks[Labelling], NeighborModel]:
         """Edges decide; the features place what the edges do not reach, and new rows."""
         job, n_classes = self.job, self.job.rows.n_classes
         labelled = job.rows.with_seeds(by_edges.map(lambda own: own.prediction))
@@ -101,7 +103,9 @@ class Neighborhood:
             rows = np.flatnonzero((own.prediction < 0) & (other.prediction >= 0))
             return own.replaced(rows, take(other, rows).marked(Source.FALLBACK))
 
-        return by_edges.map(filled, searched.nodes.label_rows(by_features)), searched.model(by_features, n_classes, voters)
+        return by_edges.map(filled, searched.nodes.label_rows(by_features)), searched.model(
+            by_features, n_classes, voters
+        )
 
 
 def _report_conflicts(job: Job, nodes: Nodes) -> None:

@@ -53,7 +53,9 @@ class Propagation(Diffusion):
             known = self._extended(graph, job, known, free, LATER_LEAK if solves else 0.0)
         return known
 
-    def _extended(self, graph: Graph, job: Job, known: Blocks[Labelling], free: Blocks[Array], leak: float) -> Blocks[Labelling]:
+    def _extended(
+        self, graph: Graph, job: Job, known: Blocks[Labelling], free: Blocks[Array], leak: float
+    ) -> Blocks[Labelling]:
         """`known`, and the harmonic scores of the free nodes that come out clear of rounding."""
         systems = graph.blocks.map(lambda block, own: System(own, block.degrees * np.float32(leak)), free)
         solver = Solver(graph, systems, self.tol, self.max_iter, job.record)

@@ -47,13 +47,17 @@ class KMeans(Method):
     forms_clusters = True
 
     n_clusters: int | None = param(
-        None, "Centres in all; any beyond the classes' have no class. By default none beyond, or 8 without seeds.", least=1
+        None,
+        "Centres in all; any beyond the classes' have no class. By default none beyond, or 8 without seeds.",
+        least=1,
     )
     centers_per_class: int = param(1, "Centres of each class.", least=1)
     init: np.ndarray | None = param(None, "Starting centres, one a row, those of the classes first.")
     n_init: int = param(3, "Tries on a sample at placing the centres that have no class.", least=1)
     max_iter: int = param(300, "Most iterations.", least=1)
-    tol: float = param(1e-4, "Stop when the centres move by this share of a column's mean squared error.", least=0)
+    tol: float = param(
+        1e-4, "Stop when the centres move by this share of a column's mean squared error.", least=0
+    )
     random_state: int = param(0, "Seed of the random choices in a start.", least=0)
 
     def fit(self, job: Job) -> Fit:
@@ -74,7 +78,10 @@ class KMeans(Method):
             members, costs = zip(*rows.blocks.collect(partial(_members, model)), strict=True)
             order = clusters_in_order(members, len(centers))
             model = replace(model, numbers=np.argsort(order))
-            details = {"cluster_centers": rows.space.restored(centers[order]), "inertia": sum(costs) / rows.space.scale**2}
+            details = {
+                "cluster_centers": rows.space.restored(centers[order]),
+                "inertia": sum(costs) / rows.space.scale**2,
+            }
             return Fit(model.predict(rows), model, details)
 
     def _moved(self, totals: Totals, centers: Array) -> Array:
@@ -87,11 +94,15 @@ class KMeans(Method):
         labelled = self.centers_per_class * rows.n_classes
         count = self.n_clusters or (labelled or UNSEEDED_CLUSTERS if self.init is None else len(self.init))
         if count < labelled:
-            raise FewlabelError(f"n_clusters is {count}, but the classes take {labelled} centres. Raise it or leave it out.")
+            raise FewlabelError(
+                f"n_clusters is {count}, but the classes take {labelled} centres. Raise it or leave it out."
+            )
         if self.init is not None:
             given = np.asarray(self.init, np.float64)
             if given.shape != (count, rows.width) or not np.isfinite(given).all():
-                raise FewlabelError(f"init has shape {given.shape}. It must be {count} finite centres of {rows.width} numbers.")
+                raise FewlabelError(
+                    f"init has shape {given.shape}. It must be {count} finite centres of {rows.width} numbers."
+                )
             return rows.space.placed(given).astype(np.float32)
         random = np.random.default_rng(self.random_state)
         centers = self._class_centers(rows, random)
@@ -111,7 +122,9 @@ class KMeans(Method):
     def _with_free_centers(self, rows: Rows, fixed: Array, count: int, random: np.random.Generator) -> Array:
         sample = rows.sample(max(LEAST_SAMPLE, SAMPLED_PER_CENTER * count)).vectors
         if sample.shape[0] < count and self.n_clusters:
-            raise FewlabelError(f"n_clusters is {count}, but there are only {counted(sample.shape[0], 'distinct row')}. Lower it.")
+            raise FewlabelError(
+                f"n_clusters is {count}, but there are only {counted(sample.shape[0], 'distinct row')}. Lower it."
+            )
         free = min(count, sample.shape[0]) - len(fixed)
         starts = (spread_centers(sample, fixed, free, random) for _ in range(self.n_init))
         tries = starts if len(fixed) else (lloyd(sample, start, TRIAL_ITERATIONS) for start in starts)
@@ -121,7 +134,11 @@ class KMeans(Method):
 def _summed(block: RowBlock, center: Array, count: int, cost: float) -> Totals:
     """Invalid rows, and those given no centre, are summed in a spare place."""
     center = np.where(block.valid & (center >= 0), center, np.int32(count))
-    return Totals(cluster_sums(block.vectors, center, count + 1)[:-1], np.bincount(center, minlength=count + 1)[:-1], cost)
+    return Totals(
+        cluster_sums(block.vectors, center, count + 1)[:-1],
+        np.bincount(center, minlength=count + 1)[:-1],
+        cost,
+    )
 
 
 def _seed_totals(n_classes: int, block: RowBlock) -> Totals:
@@ -135,4 +152,6 @@ def _totals(model: CenterModel, block: RowBlock) -> Totals:
 
 def _members(model: CenterModel, block: RowBlock) -> tuple[Members, float]:
     center, squares = model.assign(block.vectors, block.seeds)
-    return Members(np.where(block.valid, center, -1), block.ids).smallest(), squares[block.valid].sum(dtype=np.float64)
+    return Members(np.where(block.valid, center, -1), block.ids).smallest(), squares[block.valid].sum(
+        dtype=np.float64
+    )
