@@ -81,7 +81,7 @@ class Solver:
             if (iteration and error <= self.tol) or iteration > self.max_iter:
                 break
             keep = _ratio(energy, before) if iteration > 1 else np.zeros_like(energy)
-            turn = partial(_turn, graph.laplacian, correction.astype(np.float32), keep)
+            turn = partial(_turn, graph.laplacian, np.ascontiguousarray(correction, np.float32), keep)
             states, _, curvatures = graph.blocks.step(
                 turn, self.coarse, states, graph.carry(offers, len(keep))
             )

@@ -70,7 +70,7 @@ def load(typing: Any, array: Any, position: Any, count: Any) -> Any:
         address = _address(context, builder, array, *arguments[:2])
         return builder.load(builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
 
-    return lanes(array, types.intp, count), emit
+    return (lanes(array, types.intp, count), emit) if array.layout == "C" else None
 
 
 @intrinsic
@@ -79,7 +79,7 @@ def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
         address = _address(context, builder, array, *arguments[:2])
         builder.store(arguments[2], builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
 
-    return types.void(array, types.intp, lanes), emit
+    return (types.void(array, types.intp, lanes), emit) if array.layout == "C" else None
 
 
 @intrinsic
