@@ -9,7 +9,7 @@ A step's function must not change its arguments: an engine may hand it the same 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
@@ -43,6 +43,8 @@ class Step(NamedTuple):
 class Blocks(ABC, Generic[Block]):
     """A collection of blocks, which holds its memory for as long as it is referred to."""
 
+    count: int
+
     @abstractmethod
     def step(self, function: Callable[..., Output], *beside: "Blocks[Any] | Mail") -> Step:
         """Call `function(block, *beside)` for every key."""
@@ -54,6 +56,10 @@ class Blocks(ABC, Generic[Block]):
     @abstractmethod
     def scatter(self, blocks: Sequence[Other]) -> "Blocks[Other]":
         """A new collection on the same engine, with the keys 0, 1, 2…"""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Block]:
+        """The blocks in order, brought to the driver a few at a time."""
 
     def map(self, function: Callable[..., Other], *beside: "Blocks[Any] | Mail") -> "Blocks[Other]":
         """A step that only makes blocks."""
@@ -67,9 +73,6 @@ class Blocks(ABC, Generic[Block]):
         """Add up a statistic of each block: anything with `+`."""
         return reduce(add, self.collect(function, *beside))
 
-    def gather(self) -> list[Block]:
-        return self.collect(lambda block: block)
-
     def moved_to(self, engine: "Blocks[Any]") -> "Blocks[Block]":
         """These blocks where `engine` lives: carried through the driver if that is somewhere else."""
-        return self if type(self) is type(engine) else engine.scatter(self.gather())
+        return self if type(self) is type(engine) else engine.scatter(list(self))

@@ -4,8 +4,10 @@ Validation, the estimators' signatures, Spark Params, `--set` and `fewlabel meth
 """
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, get_args, get_type_hints
 
@@ -78,6 +80,7 @@ class Parameters:
             declared.check(getattr(self, name))
 
     @classmethod
+    @cache
     def params(cls) -> dict[str, Param]:
         hints = get_type_hints(cls)
         return {
@@ -89,6 +92,18 @@ class Parameters:
             )
             for field in dataclasses.fields(cls)
         }
+
+    @classmethod
+    def signature(cls) -> list[inspect.Parameter]:
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        return [
+            inspect.Parameter(name, keyword, default=known.default) for name, known in cls.params().items()
+        ]
+
+    @classmethod
+    def manual(cls) -> str:
+        entries = (f"{name} : {known.allowed}\n    {known.help}" for name, known in cls.params().items())
+        return "\n".join([inspect.getdoc(cls) or "", "", "Parameters", "----------", *entries])
 
     @classmethod
     def check_names(cls, settings: Mapping[str, Any]) -> None:

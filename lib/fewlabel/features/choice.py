@@ -17,6 +17,10 @@ from fewlabel.features.vectors import Vectors, VectorShape
 EMPTY, CONSTANT, ID_LIKE = "empty", "constant", "id-like"
 
 
+class NoFeatures(FewlabelError):
+    """Nothing in the table describes its rows."""
+
+
 class Choice:
     """The reading of each column of a profile, and why any are left out."""
 
@@ -37,7 +41,7 @@ class Choice:
         used = [name for name in self._readings if name not in self.left_out]
         if not used:
             reasons = ", ".join(f'"{name}" is {why}' for name, why in list(self.left_out.items())[:5])
-            raise FewlabelError(
+            raise NoFeatures(
                 f"No column can serve as a feature{': ' if reasons else ''}{reasons}. "
                 "Add columns that describe the rows, or correct a column's kind with --type."
             )

@@ -60,10 +60,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def _table(self, X: Any, fitting: bool) -> pa.Table:
         """Named columns are matched by name, and those of a bare array by position."""
-        if isinstance(X, pd.DataFrame):
-            table = pa.table([_column(cells) for _, cells in X.items()], names=list(map(str, X.columns)))
-        elif isinstance(X, pa.Table) or hasattr(X, "__arrow_c_stream__"):
-            table = pa.table(X)
+        if is_table(X):
+            table = as_table(X)
         else:
             least = 2 if fitting else 1  # in one row, every column is constant
             X = validate_data(
@@ -75,6 +73,16 @@ class TablePreparer(TransformerMixin, BaseEstimator):
             self.n_features_in_ = table.num_columns
             self.feature_names_in_ = np.array(table.column_names, dtype=object)
         return table
+
+
+def is_table(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")
+
+
+def as_table(X: Any) -> pa.Table:
+    if isinstance(X, pd.DataFrame):
+        return pa.table([_column(cells) for _, cells in X.items()], names=list(map(str, X.columns)))
+    return pa.table(X)
 
 
 def _column(cells: pd.Series | np.ndarray) -> pa.Array:

@@ -34,6 +34,7 @@ class Job:
     record: Record = field(default_factory=Record)
     engine: Engine = field(default_factory=Engine)
     edges: tuple[EdgeTable, Nodes, IdRanges] | None = None
+    wants_model: bool = True
 
 
 @dataclass(frozen=True)

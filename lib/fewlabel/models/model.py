@@ -24,3 +24,7 @@ class Model(ABC):
     @classmethod
     @abstractmethod
     def from_state(cls, state: State, blocks: Blocks[State]) -> Self: ...
+
+    @classmethod
+    def of_kind(cls, kind: str) -> "type[Model]":
+        return {known.kind: known for known in cls.__subclasses__()}[kind]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -24,6 +24,7 @@ class LocalMail(Mail):
 class LocalBlocks(Blocks[Block]):
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.at = list(blocks)
+        self.count = len(self.at)
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
         outputs = self.collect(function, *beside)
@@ -43,8 +44,8 @@ class LocalBlocks(Blocks[Block]):
     def scatter(self, blocks: Sequence[Other]) -> "LocalBlocks[Other]":
         return LocalBlocks(blocks)
 
-    def gather(self) -> list[Block]:
-        return self.at
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self.at)
 
 
 @cache

@@ -66,14 +66,19 @@ class Rows:
 
     @classmethod
     def pack(
-        cls, source: Blocks[Any], read: Callable[[Any], Raw], n_classes: int, space: Space | str
+        cls,
+        source: Blocks[Any],
+        read: Callable[..., Raw],
+        n_classes: int,
+        space: Space | str,
+        *beside: Blocks[Any],
     ) -> "Rows":
-        """Pack in a given space, or in one that is chosen to suit these vectors and this metric."""
+        """Pack `read(block, *beside)` in a given space, or in one that suits these vectors and this metric."""
         first_try = space if isinstance(space, Space) else Space(space)
-        blocks, _, reports = source.step(lambda block: _pack(read(block), first_try, n_classes))
+        blocks, _, reports = source.step(lambda *parts: _pack(read(*parts), first_try, n_classes), *beside)
         census = sum(reports[1:], reports[0])
         if isinstance(space, str) and not (better := Space.fit(census.lowest.vectors, space)).is_plain:
-            return cls.pack(source, read, n_classes, better)
+            return cls.pack(source, read, n_classes, better, *beside)
         outline = blocks.map(lambda block: block._replace(vectors=None, hashes=None))
         width = census.lowest.vectors.shape[1]
         return cls(blocks, outline, first_try, census.rows, census.invalid, width, census.seeds)

@@ -89,8 +89,8 @@ class SpanningTree(Method, Search):
 
     def _check(self, job: Job) -> None:
         if job.rows.n_classes and (self.n_clusters or self.min_cluster_size > 1):
-            raise FewlabelError(
-                "With seeds, their labels decide the cuts. Leave out n_clusters and min_cluster_size."
+            job.record.warnings.append(
+                "The seeds decide the cuts, so n_clusters and min_cluster_size do nothing."
             )
         if job.edges and self.min_samples > 1:
             raise FewlabelError(
@@ -133,7 +133,7 @@ class SpanningTree(Method, Search):
         between = tree.map_halo(
             lambda block, every: _longest(edges_between(block, every, numbering), count), group
         )
-        cuts = _longest(join(between.gather()), count)
+        cuts = _longest(join(between), count)
         if apart + len(cuts.values) != wanted:
             cause = (
                 "the edges leave that many parts"

@@ -87,6 +87,8 @@ class Neighborhood:
         by_edges = self.nodes.label_rows(labelling)
         if not job.rows.width or not n_classes:
             return by_edges, None
+        if not job.wants_model and not by_edges.sum(lambda own: (own.prediction < 0).any()):
+            return by_edges, None
         return self._with_features(by_edges, voters)
 
     def _with_features(

@@ -15,6 +15,7 @@ import numpy as np
 from fewlabel.core.arrays import Array
 from fewlabel.core.errors import FewlabelError, counted
 from fewlabel.core.params import param
+from fewlabel.core.record import Record
 from fewlabel.kernels.distances import cluster_sums, nearest_center
 from fewlabel.kernels.lloyd import lloyd, means, spread_centers
 from fewlabel.methods.clusters import Members, clusters_in_order
@@ -63,7 +64,7 @@ class KMeans(Method):
     def fit(self, job: Job) -> Fit:
         rows, record = job.rows, job.record
         with record.stage("k-means"):
-            centers = self._start(rows)
+            centers = self._start(rows, record)
             model = CenterModel(centers, self.centers_per_class, rows.n_classes, np.arange(len(centers)), 0.0)
             for iteration in range(1, self.max_iter + 1):
                 totals = rows.blocks.sum(partial(_totals, model))
@@ -90,13 +91,12 @@ class KMeans(Method):
             moved /= np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), np.finfo(np.float64).tiny)
         return moved.astype(np.float32)
 
-    def _start(self, rows: Rows) -> Array:
+    def _start(self, rows: Rows, record: Record) -> Array:
         labelled = self.centers_per_class * rows.n_classes
         count = self.n_clusters or (labelled or UNSEEDED_CLUSTERS if self.init is None else len(self.init))
         if count < labelled:
-            raise FewlabelError(
-                f"n_clusters is {count}, but the classes take {labelled} centres. Raise it or leave it out."
-            )
+            record.warnings.append(f"n_clusters is {count}, but the classes take {labelled} centres.")
+            count = labelled
         if self.init is not None:
             given = np.asarray(self.init, np.float64)
             if given.shape != (count, rows.width) or not np.isfinite(given).all():

@@ -1,0 +1,163 @@
+"""Any method as a scikit-learn estimator."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fewlabel.core.arrays import Array, Vectors, join
+from fewlabel.core.errors import FewlabelError
+from fewlabel.core.labelling import SOURCE_NAMES, Labelling
+from fewlabel.core.labels import UNLABELLED
+from fewlabel.estimators.inputs import (
+    ARRAY_CHECKS,
+    coded,
+    decoded,
+    edges_of,
+    needs_preparing,
+    packed,
+    vector_blocks,
+)
+from fewlabel.features import Preparation
+from fewlabel.features.transformer import TablePreparer, as_table, is_table
+from fewlabel.methods.method import Method
+from fewlabel.pipeline.fitting import Fitting, check_classes
+from fewlabel.pipeline.folders import replacing
+from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.storage import is_model_folder, write_folder
+from fewlabel.reference import LocalBlocks
+
+
+class Estimator(ClassifierMixin, BaseEstimator):
+    """After `fit`, `transduction_`, `confidence_` and `label_source_` describe each fitted row."""
+
+    method: ClassVar[type[Method]]
+
+    def fit(self, X: Any, y: Any = None, edges: Any = None) -> Self:
+        """In `y`, −1 and None are unlabelled. `edges` joins rows by position; with it, X may be None."""
+        method = self.method(**self.get_params(deep=False))
+        if y is None and not method.forms_clusters:
+            raise FewlabelError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        for stale in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, stale)
+        preparation, vectors = (None, None) if X is None and edges is not None else self._fitted_features(X)
+        if y is not None:
+            classes, seeds = coded(y)
+            check_classes(classes.tolist(), np.bincount(seeds + 1)[1:].tolist(), "y")
+        elif vectors is None:
+            raise FewlabelError("X and y are both None, so the number of rows is unknown. Pass one of them.")
+        else:
+            classes, seeds = np.empty(0), np.full(vectors.shape[0], UNLABELLED, np.int32)
+
+        rows, labels = (
+            packed(vectors, seeds, len(classes), method.metric),
+            None if y is None else pa.array(classes),
+        )
+        fitting = Fitting(edges=None if edges is None else edges_of(edges))
+        fit = fitting.of_rows(method, rows, labels, None if edges is None else "position")
+        self.adopt(Labeller(method, preparation, rows.space, rows.width, labels, fit.model))
+
+        labelling, record = join(fit.labelling), fitting.record
+        if y is not None:
+            self.classes_, self.transduction_ = classes, decoded(classes, labelling.prediction)
+            self.confidence_ = labelling.confidence.astype(np.float64)
+            self.label_source_ = np.array(SOURCE_NAMES, object)[labelling.source]
+        if labelling.cluster is not None:
+            self.labels_ = labelling.cluster
+        self.n_iter_ = max(1, record.facts.get("iterations", 1))
+        self.summary_ = record.facts | {"seconds": record.seconds}
+        vars(self).update({f"{name}_": value for name, value in fit.details.items()})
+        for message in record.warnings:
+            warnings.warn(message, ConvergenceWarning if "converge" in message else UserWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class or, after a fit without labels, its cluster. −1 or None where there is none."""
+        labelling = self._label(X)
+        return (
+            decoded(self.classes_, labelling.prediction) if self._is_seeded else np.asarray(labelling.cluster)
+        )
+
+    def predict_proba(self, X: Any) -> Array:
+        """The chance of each of `classes_`. Classes that the method did not rank share what is left."""
+        classes, chances = self._label(X)[:2]
+        if not self._is_seeded:
+            raise FewlabelError("The fit had no labels, so there are no classes. Fit with y, or use predict.")
+        count, n_classes = len(classes), len(self.classes_)
+        rest = np.maximum(1 - chances.sum(axis=1, dtype=np.float64), 0) / np.maximum(
+            n_classes - (classes >= 0).sum(axis=1), 1
+        )
+        rest = np.where(classes[:, 0] < 0, 1, np.minimum(rest, 0.999 * chances[:, 0]))
+        probabilities = np.repeat(rest[:, None], n_classes + 1, axis=1)
+        probabilities[np.arange(count)[:, None], classes] = chances
+        return probabilities[:, :-1] / probabilities[:, :-1].sum(axis=1, keepdims=True)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Store the model for `fewlabel.load` and `fewlabel predict`. Only another model is ever replaced."""
+        check_is_fitted(self)
+        path = Path(folder)
+        if path.exists() and not is_model_folder(path) and (path.is_file() or any(path.iterdir())):
+            raise FewlabelError(
+                f'"{path}" exists and is not a fewlabel model. Remove it, or choose another name.'
+            )
+        with replacing(path) as draft:
+            write_folder(self.labeller_, draft)
+
+    def adopt(self, labeller: Labeller) -> Self:
+        """Become fitted with what a fit left behind."""
+        self.labeller_ = labeller
+        if labeller.labels is not None:
+            self.classes_ = labeller.labels.to_numpy(zero_copy_only=False)
+        if not labeller.preparation:
+            self.n_features_in_ = labeller.width
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.target_tags.required = not self.method.forms_clusters
+        return tags
+
+    @property
+    def _is_seeded(self) -> bool:
+        return self.labeller_.labels is not None
+
+    def _fitted_features(self, X: Any) -> tuple[Preparation | None, Vectors]:
+        if not needs_preparing(X):
+            return None, validate_data(self, X, **ARRAY_CHECKS)
+        preparer = TablePreparer().fit(X)
+        self.n_features_in_, self.feature_names_in_ = preparer.n_features_in_, preparer.feature_names_in_
+        return preparer.preparation_, preparer.transform(X)
+
+    def _label(self, X: Any) -> Labelling:
+        check_is_fitted(self)
+        labeller = self.labeller_
+        labeller.checked_model()
+        if labeller.preparation and is_table(X):
+            vectors = labeller.preparation.transform(as_table(X))
+        elif labeller.preparation and list(labeller.preparation.columns.values()) != ["vector"]:
+            raise FewlabelError(
+                "The model was fitted on named columns. Pass a pandas or Arrow table that has them."
+            )
+        else:
+            vectors = validate_data(self, X, reset=False, **ARRAY_CHECKS)
+        if vectors.shape[1] != labeller.width:
+            raise FewlabelError(
+                f"X has {vectors.shape[1]} features, but the model was fitted on {labeller.width}."
+            )
+        return join(labeller.label_vectors(LocalBlocks(vector_blocks(vectors) or [vectors])))
+
+
+class ClusteringEstimator(Estimator):
+    """Also works without `y`. After `fit`, `labels_` holds each row's cluster."""
+
+    def fit_predict(self, X: Any, y: Any = None, edges: Any = None) -> Array:
+        self.fit(X, y, edges)
+        return self.labels_ if y is None else self.transduction_

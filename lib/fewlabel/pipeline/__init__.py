@@ -1,0 +1,1 @@
+"""From tables to labelled tables and stored models, in the same steps on every engine."""

@@ -1,0 +1,91 @@
+"""Fitting a method to packed rows: the checks before it, and the seeds put back after it."""
+
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.errors import FewlabelError, counted, examples, quoted
+from fewlabel.core.record import Record
+from fewlabel.graph.edge_table import EdgeTable
+from fewlabel.methods.catalogue import METHODS
+from fewlabel.methods.method import Engine, Fit, Job, Method
+from fewlabel.neighbors.index import MOST_BLOCK_NODES
+from fewlabel.neighbors.row_graph import Search, row_graph
+from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.survey import Survey
+from fewlabel.rows.by_id import IdRanges, nodes_by_id
+from fewlabel.rows.nodes import Nodes
+from fewlabel.rows.rows import Rows
+
+
+@dataclass(frozen=True)
+class Fitting:
+    engine: Engine = field(default_factory=Engine)
+    record: Record = field(default_factory=Record)
+    edges: EdgeTable | None = None
+    wants_model: bool = True
+
+    def of_tables(self, method: Method, tables: Blocks[pa.Table], survey: Survey) -> tuple[Fit, Labeller]:
+        if survey.classes:
+            check_classes(survey.classes.values, survey.classes.counts, f'Column "{survey.roles.label}"')
+        elif not method.forms_clusters:
+            raise FewlabelError(f"{method.name} needs labelled rows. Name the column of labels.")
+        if self.edges and not survey.roles.id:
+            raise FewlabelError("An edge table refers to rows by their ids. Name the id column.")
+        with self.record.stage("features"):
+            rows = survey.pack(tables, method.metric)
+        fit = self.of_rows(method, rows, survey.labels, survey.roles.id)
+        return fit, Labeller(method, survey.preparation, rows.space, rows.width, survey.labels, fit.model)
+
+    def of_rows(self, method: Method, rows: Rows, labels: pa.Array | None, id_column: str | None) -> Fit:
+        if self.edges and not method.takes_edges:
+            able = examples((name for name, known in METHODS.items() if known.takes_edges), 20)
+            raise FewlabelError(
+                f"{method.name} cannot use an edge table. Leave it out, or choose from {able}."
+            )
+        if not self.edges:
+            _check_usable(rows, labels)
+        by_id = self._by_id(rows, id_column) if id_column else None
+        edges = (self.edges, *by_id) if self.edges and by_id else None
+        del by_id
+        self.record.facts["method"] = method.name
+        fit = method.fit(Job(rows, self.record, self.engine, edges, self.wants_model))
+        return replace(
+            fit, labelling=fit.labelling.map(lambda own, block: own.with_seeds(block.seeds), rows.outline)
+        )
+
+    def neighbor_tables(self, settings: Search, tables: Blocks[pa.Table], survey: Survey) -> Blocks[pa.Table]:
+        """Each row's neighbours, as tables of src, dst and distance."""
+        with self.record.stage("features"):
+            rows = survey.pack(tables, settings.metric)
+        if survey.roles.id:
+            self._by_id(rows, survey.roles.id)
+        self.record.facts["invalid"] = rows.invalid
+        return row_graph(rows, settings, self.record, self.engine.block_size)
+
+    def _by_id(self, rows: Rows, column: str) -> tuple[Nodes, IdRanges]:
+        with self.record.stage("ids"):
+            return nodes_by_id(rows, self.engine.block_size or MOST_BLOCK_NODES, column)
+
+
+def check_classes(values: list[object], counts: list[int], where: str) -> None:
+    if not values:
+        raise FewlabelError(f"{where} has no labelled rows. Label at least one row of each class.")
+    if len(values) == 1:
+        raise FewlabelError(
+            f"{where} has only one class ({quoted(values[0])}, {counted(counts[0], 'row')}). "
+            "Label at least one row of a second class."
+        )
+
+
+def _check_usable(rows: Rows, labels: pa.Array | None) -> None:
+    bad = "a null, NaN or infinite value" + (", or is all zeros" if rows.space.metric == "cosine" else "")
+    if rows.invalid == rows.count:
+        raise FewlabelError(f"Every row's vector has {bad}. Mend the vectors, or choose other features.")
+    if labels is not None and not rows.seed_counts.all():
+        lost = [label for label, count in zip(labels.to_pylist(), rows.seed_counts, strict=True) if not count]
+        raise FewlabelError(
+            f"Every labelled row of class {examples(lost)} has a vector with {bad}. "
+            "Mend those vectors, or label other rows of the class."
+        )

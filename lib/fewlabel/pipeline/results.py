@@ -1,0 +1,87 @@
+"""The columns that a run adds to its input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabel.core.arrays import Array, to_arrow
+from fewlabel.core.blocks import Blocks, Output
+from fewlabel.core.errors import FewlabelError
+from fewlabel.core.labelling import KEPT_CLASSES, SOURCE_NAMES, Labelling, Source
+from fewlabel.core.params import Parameters, param
+from fewlabel.core.record import Record
+
+# A float32 holds no more; further digits would be noise.
+CONFIDENCE_DIGITS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results(Parameters):
+    prefix: str = param("", "Put this before the name of each new column.")
+    min_confidence: float = param(0.0, "Give no prediction below this confidence.", least=0, most=1)
+    top_k: int = param(
+        1, "Give this many classes: also prediction_2, confidence_2, and so on.", least=1, most=KEPT_CLASSES
+    )
+
+    def names(self, labelled: bool, clustered: bool) -> list[str]:
+        ranks = range(2, self.top_k + 1)
+        runners_up = [f"{name}_{rank}" for rank in ranks for name in ("prediction", "confidence")]
+        names = ["prediction", "confidence", "label_source", *runners_up] * labelled + ["cluster"] * clustered
+        return [self.prefix + name for name in names]
+
+    def check_free(self, columns: Sequence[str], labelled: bool, clustered: bool, option: str) -> None:
+        """Letter case does not tell columns apart in Spark, so it does not here."""
+        wanted = {name.casefold() for name in self.names(labelled, clustered)}
+        for column in columns:
+            if column.casefold() in wanted:
+                raise FewlabelError(
+                    f'The table already has a column "{column}". Set {option} to rename the new columns.'
+                )
+
+    def appended(
+        self,
+        tables: Blocks[pa.Table],
+        kept: Sequence[str],
+        labelling: Blocks[Labelling],
+        labels: pa.Array | None,
+        record: Record,
+    ) -> Blocks[pa.Table]:
+        """The `kept` columns of the tables, followed by the new ones."""
+
+        def append(table: pa.Table, own: Labelling) -> Output:
+            own, table = self._abstaining(own), table.select(kept)
+            names = self.names(labels is not None, own.cluster is not None)
+            for name, column in zip(names, self._columns(own, labels), strict=True):
+                table = table.append_column(name, column)
+            clusters = 0 if own.cluster is None else int(own.cluster.max(initial=-1)) + 1
+            return Output(table, report=(np.bincount(own.source, minlength=len(Source)), clusters))
+
+        appended, _, reports = tables.step(append, labelling)
+        sources, clusters = zip(*reports, strict=True)
+        counts = dict(zip(SOURCE_NAMES, sum(sources).tolist(), strict=True))
+        record.facts["rows"] = sum(counts.values())
+        record.facts.update({"invalid": counts["invalid"]} if labels is None else {"sources": counts})
+        if max(clusters):
+            record.facts["clusters"] = max(clusters)
+        return appended
+
+    def _abstaining(self, own: Labelling) -> Labelling:
+        doubtful = (own.prediction >= 0) & (_rounded(own.confidence) < self.min_confidence)
+        return own._replace(source=np.where(doubtful, np.uint8(Source.ABSTAINED), own.source))
+
+    def _columns(self, own: Labelling, labels: pa.Array | None) -> list[pa.Array]:
+        columns = []
+        if labels is not None:
+            spare = [(0, 0), (0, max(0, self.top_k - own.classes.shape[1]))]
+            classes, chances = np.pad(own.classes, spare, constant_values=-1), np.pad(own.chances, spare)
+            classes[own.source == Source.ABSTAINED, 0] = -1
+            for codes, chance in zip(classes.T[: self.top_k], chances.T, strict=False):
+                columns += [labels.take(to_arrow(codes, codes >= 0)), to_arrow(_rounded(chance))]
+            columns.insert(2, pa.array(SOURCE_NAMES).take(to_arrow(own.source)))
+        return columns if own.cluster is None else [*columns, to_arrow(own.cluster.astype(np.int64))]
+
+
+def _rounded(chances: Array) -> Array:
+    return np.clip(chances.astype(np.float64).round(CONFIDENCE_DIGITS), 0, 1)

@@ -1,0 +1,44 @@
+"""Which of a table's columns is the label, which the id, and which describe the rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from fewlabel.core.columns import find_column
+from fewlabel.core.errors import FewlabelError
+from fewlabel.core.labels import Case
+
+
+@dataclass(frozen=True)
+class Roles:
+    label: str | None = None
+    id: str | None = None
+    features: Sequence[str] = ()  # by default, every other column
+    exclude: Sequence[str] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    embed: str | None = None
+    unlabelled: str | None = None
+    label_case: Case | None = None
+
+    def among(self, names: Sequence[str]) -> Self:
+        """The same roles, with every column found and spelled as the table spells it."""
+        label, id = (None if name is None else find_column(name, names) for name in (self.label, self.id))
+        features, exclude = (
+            list(dict.fromkeys(find_column(name, names) for name in given))
+            for given in (self.features, self.exclude)
+        )
+        if label is not None and label in (id, *features):
+            role = "the id" if label == id else "a feature"
+            raise FewlabelError(f'Column "{label}" cannot be both the label and {role}. Give it one role.')
+        if features and set(features) <= set(exclude):
+            raise FewlabelError("Every feature is also excluded. Leave at least one in.")
+        return replace(self, label=label, id=id, features=features, exclude=exclude)
+
+    def candidates(self, names: Sequence[str]) -> list[str]:
+        """The columns that may become features."""
+        chosen = self.features or [name for name in names if name not in (self.label, self.id)]
+        return [name for name in chosen if name not in self.exclude]
+
+    def needed(self, names: Sequence[str]) -> list[str]:
+        used = {self.label, self.id, *self.candidates(names)}
+        return [name for name in names if name in used]
