@@ -40,3 +40,8 @@ def format_of(path: str | PurePath) -> str | None:
     if compressed and _FORMATS[suffix] in ("xlsx", "parquet"):
         raise FewlabelError(f'"{path}" cannot be compressed, as only text files can. Use plain {suffix}.')
     return _FORMATS[suffix]
+
+
+def is_file_suffix(name: str) -> bool:
+    """Whether the name ends as files do, whether or not their format is supported."""
+    return PurePath(name).suffix.lower() in {*_FORMATS, *_COMPRESSIONS, *_REMEDIES, ".delta"}

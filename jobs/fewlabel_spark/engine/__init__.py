@@ -1,0 +1,1 @@
+"""Blocks and graphs on Spark: the only code that caches or checkpoints."""

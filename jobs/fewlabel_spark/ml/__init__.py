@@ -1,0 +1,1 @@
+"""The methods as pyspark.ml Estimators and Models."""

@@ -1,0 +1,1 @@
+"""Reading and committing Delta tables, Parquet folders, catalogue tables and models."""

@@ -5,6 +5,7 @@ Validation, the estimators' signatures, Spark Params, `--set` and `fewlabel meth
 
 import dataclasses
 import inspect
+import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -15,7 +16,7 @@ import numpy as np
 
 from fewlabel.core.errors import FewlabelError, examples, hint, quoted
 
-_ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (bool, np.bool_), str: str}
+_ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (bool, np.bool_), str: str, object: object}
 _NOUNS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -48,7 +49,11 @@ class Param:
         if text.lower() in words and self.kind is not str:
             return words[text.lower()]
         try:
-            return self.kind(text) if self.kind in (int, float) else text
+            return (
+                text
+                if self.kind in (str, bool)
+                else (self.kind if self.kind in (int, float) else json.loads)(text)
+            )
         except ValueError:
             return text
 

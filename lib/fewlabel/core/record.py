@@ -23,6 +23,9 @@ class Record:
         yield
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
+    def summary(self) -> dict[str, Any]:
+        return self.facts | {"seconds": self.seconds, "warnings": self.warnings}
+
     def progress(self, message: str) -> None:
         log.debug("%s", message)
 

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fewlabel.core.errors import FewlabelError
 from fewlabel.estimators.base import ClusteringEstimator, Estimator
 from fewlabel.estimators.neighbors import nearest_neighbors
 from fewlabel.features.transformer import TablePreparer
@@ -39,7 +40,4 @@ def _estimator_of(method: type[Method]) -> type[Estimator]:
 
 
 _ESTIMATORS = {name: _estimator_of(method) for name, method in METHODS.items()}
-PUBLIC: dict[str, Any] = {
-    public.__name__: public
-    for public in (*_ESTIMATORS.values(), TablePreparer, create, load, nearest_neighbors)
-}
+PUBLIC = [*_ESTIMATORS.values(), FewlabelError, TablePreparer, create, load, nearest_neighbors]

@@ -18,6 +18,7 @@ from fewlabel.core.labelling import SOURCE_NAMES, Labelling
 from fewlabel.core.labels import UNLABELLED
 from fewlabel.estimators.inputs import (
     ARRAY_CHECKS,
+    POSITION,
     coded,
     decoded,
     edges_of,
@@ -61,7 +62,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             None if y is None else pa.array(classes),
         )
         fitting = Fitting(edges=None if edges is None else edges_of(edges))
-        fit = fitting.of_rows(method, rows, labels, None if edges is None else "position")
+        fit = fitting.of_rows(method, rows, labels, None if edges is None else POSITION)
         self.adopt(Labeller(method, preparation, rows.space, rows.width, labels, fit.model))
 
         labelling, record = join(fit.labelling), fitting.record
@@ -72,7 +73,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         if labelling.cluster is not None:
             self.labels_ = labelling.cluster
         self.n_iter_ = max(1, record.facts.get("iterations", 1))
-        self.summary_ = record.facts | {"seconds": record.seconds}
+        self.summary_ = record.summary()
         vars(self).update({f"{name}_": value for name, value in fit.details.items()})
         for message in record.warnings:
             warnings.warn(message, ConvergenceWarning if "converge" in message else UserWarning, stacklevel=2)

@@ -19,6 +19,7 @@ from fewlabel.pipeline.tables import slices
 from fewlabel.reference import LocalBlocks
 from fewlabel.rows.rows import Raw, Rows, block_rows
 
+POSITION = "position"  # the id of a row in memory
 # A bad vector marks its own row as invalid, and does not stop the others.
 ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": [np.float32, np.float64], "ensure_all_finite": False}
 
@@ -107,7 +108,7 @@ def edges_of(edges: Any) -> EdgeTable:
                 f"edges has shape {pairs.shape}. Give rows of (src, dst) or (src, dst, weight)."
             )
         table = pa.table(dict(zip(["src", "dst", "weight"], pairs.T, strict=False)))
-    return edge_table(LocalBlocks(slices(table)), table.schema, pa.int64())
+    return edge_table(LocalBlocks(slices(table)), table.schema, pa.schema([(POSITION, pa.int64())]), POSITION)
 
 
 def _as_is(raw: Raw) -> Raw:

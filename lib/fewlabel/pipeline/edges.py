@@ -13,8 +13,13 @@ GRAPH_FORMAT_COLUMN = "fewlabel_graph"
 GRAPH_FORMAT = 1
 
 
-def edge_table(tables: Blocks[pa.Table], schema: pa.Schema, id_type: pa.DataType) -> EdgeTable:
+def edge_table(
+    tables: Blocks[pa.Table], schema: pa.Schema, rows: pa.Schema, id_column: str | None
+) -> EdgeTable:
     """From src, dst and an optional weight or distance. A weight wins where there are both."""
+    if id_column is None:
+        raise FewlabelError("An edge table refers to rows by their ids. Name the id column.")
+    id_type = rows.field(id_column).type
     found = {
         role: matches[0]
         for role in ("src", "dst", "weight", "distance")
@@ -44,6 +49,11 @@ def edge_table(tables: Blocks[pa.Table], schema: pa.Schema, id_type: pa.DataType
         return pa.Table.from_arrays([cast(table, role) for role in kinds], list(kinds))
 
     return EdgeTable(tables.map(read), holds)
+
+
+def neighbor_schema(rows: pa.Schema, id_column: str | None) -> pa.Schema:
+    id_type = plain_type(rows.field(id_column).type) if id_column else pa.int64()
+    return pa.schema([("src", id_type), ("dst", id_type), ("distance", pa.float64())])
 
 
 def with_graph_format(table: pa.Table) -> pa.Table:

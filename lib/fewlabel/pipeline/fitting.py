@@ -27,12 +27,7 @@ class Fitting:
     wants_model: bool = True
 
     def of_tables(self, method: Method, tables: Blocks[pa.Table], survey: Survey) -> tuple[Fit, Labeller]:
-        if survey.classes:
-            check_classes(survey.classes.values, survey.classes.counts, f'Column "{survey.roles.label}"')
-        elif not method.forms_clusters:
-            raise FewlabelError(f"{method.name} needs labelled rows. Name the column of labels.")
-        if self.edges and not survey.roles.id:
-            raise FewlabelError("An edge table refers to rows by their ids. Name the id column.")
+        check_survey(method, survey)
         with self.record.stage("features"):
             rows = survey.pack(tables, method.metric)
         fit = self.of_rows(method, rows, survey.labels, survey.roles.id)
@@ -67,6 +62,13 @@ class Fitting:
     def _by_id(self, rows: Rows, column: str) -> tuple[Nodes, IdRanges]:
         with self.record.stage("ids"):
             return nodes_by_id(rows, self.engine.block_size or MOST_BLOCK_NODES, column)
+
+
+def check_survey(method: Method, survey: Survey) -> None:
+    if survey.classes:
+        check_classes(survey.classes.values, survey.classes.counts, f'Column "{survey.roles.label}"')
+    elif not method.forms_clusters:
+        raise FewlabelError(f"{method.name} needs labelled rows. Name the column of labels.")
 
 
 def check_classes(values: list[object], counts: list[int], where: str) -> None:

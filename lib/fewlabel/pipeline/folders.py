@@ -1,6 +1,7 @@
-"""Replacing a local folder only once its successor is complete."""
+"""Replacing a local folder only once its successor is complete, and knowing our own folders."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,3 +29,9 @@ def replacing(path: Path) -> Iterator[Path]:
         raise FewlabelError(
             f'Cannot write "{path}" ({error.strerror or error}). Choose another place.'
         ) from None
+
+
+def marker_of(names: Iterable[str]) -> str:
+    """The name of an empty file which shows that fewlabel wrote exactly these others."""
+    visible = sorted(name for name in names if not name.startswith((".", "_")))
+    return f"_fewlabel-{zlib.crc32(' '.join(visible).encode()):08x}"

@@ -40,6 +40,10 @@ class Results(Parameters):
                     f'The table already has a column "{column}". Set {option} to rename the new columns.'
                 )
 
+    def schema(self, kept: pa.Schema, labels: pa.Array | None, clustered: bool) -> pa.Schema:
+        nothing = Labelling.blank(0, 1)._replace(cluster=np.zeros(0, np.int64) if clustered else None)
+        return self._beside(kept.empty_table(), nothing, labels).schema
+
     def appended(
         self,
         tables: Blocks[pa.Table],
@@ -51,10 +55,8 @@ class Results(Parameters):
         """The `kept` columns of the tables, followed by the new ones."""
 
         def append(table: pa.Table, own: Labelling) -> Output:
-            own, table = self._abstaining(own), table.select(kept)
-            names = self.names(labels is not None, own.cluster is not None)
-            for name, column in zip(names, self._columns(own, labels), strict=True):
-                table = table.append_column(name, column)
+            own = self._abstaining(own)
+            table = self._beside(table.select(kept), own, labels)
             clusters = 0 if own.cluster is None else int(own.cluster.max(initial=-1)) + 1
             return Output(table, report=(np.bincount(own.source, minlength=len(Source)), clusters))
 
@@ -66,6 +68,12 @@ class Results(Parameters):
         if max(clusters):
             record.facts["clusters"] = max(clusters)
         return appended
+
+    def _beside(self, table: pa.Table, own: Labelling, labels: pa.Array | None) -> pa.Table:
+        names = self.names(labels is not None, own.cluster is not None)
+        for name, column in zip(names, self._columns(own, labels), strict=True):
+            table = table.append_column(name, column)
+        return table
 
     def _abstaining(self, own: Labelling) -> Labelling:
         doubtful = (own.prediction >= 0) & (_rounded(own.confidence) < self.min_confidence)

@@ -34,6 +34,10 @@ class Roles:
             raise FewlabelError("Every feature is also excluded. Leave at least one in.")
         return replace(self, label=label, id=id, features=features, exclude=exclude)
 
+    def without_label(self) -> Self:
+        """For work that needs no labels. Their column is still no feature."""
+        return replace(self, label=None, exclude=[*self.exclude, *filter(None, [self.label])])
+
     def candidates(self, names: Sequence[str]) -> list[str]:
         """The columns that may become features."""
         chosen = self.features or [name for name in names if name not in (self.label, self.id)]

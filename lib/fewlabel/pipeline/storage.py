@@ -1,4 +1,4 @@
-"""The stored form of a `Labeller`: a folder of Parquet files, which either engine reads and writes.
+"""The stored form of a `Labeller`: Parquet files in a folder's `data`, which either engine reads and writes.
 
 Each row is a *part*: its number, and a NumPy zip archive of numeric arrays beside their JSON description.
 Part −1 is the header, and the others are the blocks of a model that grows with the rows. Nothing is pickled.
@@ -27,6 +27,8 @@ from fewlabel.rows.space import Space
 
 MODEL_FORMAT = 1
 HEADER = -1
+DATA = "data"
+SPARK_METADATA = "metadata"
 PARTS = pa.schema([("part", pa.int64()), ("fewlabel_model", pa.binary())])
 _ARRAY = "__array__"
 _DAMAGE = (
@@ -57,7 +59,7 @@ def stored_parts(labeller: Labeller) -> tuple[bytes, Blocks[bytes] | None]:
         "model": small,
         "blocks": blocks.count if blocks else 0,
     }
-    return _encoded(header), blocks and blocks.map(_encoded)
+    return encoded(header), blocks and blocks.map(encoded)
 
 
 def from_parts(
@@ -65,16 +67,12 @@ def from_parts(
 ) -> Labeller:
     """`numbers` lists every part that was found, and `blocks` gives those from 0 on."""
     try:
-        state = _decoded(header or b"", where)
-        if state["format"] > MODEL_FORMAT:
-            raise FewlabelError(
-                f'The model "{where}" has format {state["format"]}, and this fewlabel reads up to format '
-                f"{MODEL_FORMAT}. Upgrade fewlabel."
-            )
+        state = decoded(header or b"", where)
+        check_format(state, where)
         if sorted(numbers) != list(range(HEADER, state["blocks"])):
             raise damaged(where, f"it has {len(numbers)} of {state['blocks'] + 1} parts")
         states = (
-            blocks().map(lambda part: _decoded(part, where)) if state["blocks"] else LocalBlocks[State]([])
+            blocks().map(lambda part: decoded(part, where)) if state["blocks"] else LocalBlocks[State]([])
         )
         return Labeller(
             method_named(state["method"], state["settings"]),
@@ -90,11 +88,19 @@ def from_parts(
         raise damaged(where, repr(error)) from None
 
 
+def check_format(state: State, where: str) -> None:
+    if state["format"] > MODEL_FORMAT:
+        raise FewlabelError(
+            f'The model "{where}" has format {state["format"]}, and this fewlabel reads up to format '
+            f"{MODEL_FORMAT}. Upgrade fewlabel."
+        )
+
+
 def write_folder(labeller: Labeller, folder: Path) -> None:
     header, blocks = stored_parts(labeller)
-    folder.mkdir(parents=True)
+    (folder / DATA).mkdir(parents=True)
     with pq.ParquetWriter(
-        folder / "model.parquet", PARTS, compression="none", use_dictionary=False
+        folder / DATA / "model.parquet", PARTS, compression="none", use_dictionary=False
     ) as writer:
         writer.write_table(part_table(HEADER, header))
         for number, part in enumerate(blocks or ()):
@@ -105,7 +111,7 @@ def read_folder(folder: Path) -> Labeller:
     if not folder.is_dir():
         raise FewlabelError(f'There is no model folder "{folder}". Check the path.')
     try:
-        rows = [row for file in _part_files(folder) for row in _rows_of(file)]
+        rows = [row for file in _visible(folder / DATA) for row in _rows_of(file)]
     except _DAMAGE as error:
         raise damaged(str(folder), str(error)) from None
     parts = dict(rows)
@@ -116,8 +122,10 @@ def read_folder(folder: Path) -> Labeller:
 def is_model_folder(folder: Path) -> bool:
     """Whether the folder holds a model and nothing else."""
     try:
-        files = _part_files(folder)
-        return bool(files) and all(pq.read_schema(file).names == PARTS.names for file in files)
+        is_alone = {entry.name for entry in _visible(folder)} <= {DATA, SPARK_METADATA}
+        return is_alone and {tuple(pq.read_schema(file).names) for file in _visible(folder / DATA)} == {
+            tuple(PARTS.names)
+        }
     except _DAMAGE:
         return False
 
@@ -132,7 +140,7 @@ def damaged(where: str, cause: str) -> FewlabelError:
     )
 
 
-def _part_files(folder: Path) -> list[Path]:
+def _visible(folder: Path) -> list[Path]:
     """Spark leaves checksums and markers beside the parts."""
     return [file for file in folder.iterdir() if not file.name.startswith((".", "_"))]
 
@@ -151,7 +159,7 @@ def _labels_as_bytes(labels: pa.Array) -> np.ndarray:
     return np.frombuffer(sink.getvalue(), np.uint8)
 
 
-def _encoded(state: State) -> bytes:
+def encoded(state: State) -> bytes:
     arrays: dict[str, Any] = {}
 
     def set_aside(value: np.ndarray | np.generic) -> Any:
@@ -165,7 +173,7 @@ def _encoded(state: State) -> bytes:
     return archive.getvalue()
 
 
-def _decoded(part: bytes, where: str) -> State:
+def decoded(part: bytes, where: str) -> State:
     try:
         with np.load(io.BytesIO(part), allow_pickle=False) as archive:
             return json.loads(

@@ -1,0 +1,3 @@
+from fewlabel_jobs.cli import script
+
+script()

@@ -1,0 +1,89 @@
+"""The `fewlabel` command."""
+
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import NoReturn
+
+import fewlabel
+from fewlabel.core.errors import FewlabelError, hint
+from fewlabel_jobs.config import read_config
+from fewlabel_jobs.progress import showing_progress
+
+# Each is a module of `commands`, with `declare(parser)` and `run(options)`. Only the one in use is imported.
+COMMANDS = {
+    "label": "Label every row of a table from its few labelled rows.",
+    "predict": "Label new rows with a stored model.",
+    "cluster": "Group the rows of a table into clusters.",
+    "graph": "Write each row's nearest neighbours as an edge table.",
+    "evaluate": "Score a labelled table against a column of true labels.",
+    "methods": "List the methods, or one method's parameters.",
+    "doctor": "Check Java, Spark, the jars and the executors.",
+    "demo": "Label handwritten digits from five of each.",
+}
+MISTAKE, INTERRUPTED = 2, 130
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise FewlabelError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        with showing_progress():
+            run(sys.argv[1:] if arguments is None else arguments)
+    except FewlabelError as error:
+        print(f"fewlabel: {error}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("fewlabel: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def run(arguments: Sequence[str]) -> None:
+    """As `main`, but a mistake raises `FewlabelError`."""
+    name, *rest = arguments or ["--help"]
+    if name in ("-h", "--help", "help"):
+        lines = [f"  {command:<10}{purpose}" for command, purpose in COMMANDS.items()]
+        print("usage: fewlabel COMMAND [--help]", "", *lines, sep="\n")
+    elif name == "--version":
+        print(f"fewlabel {fewlabel.__version__}")
+    elif name not in COMMANDS:
+        raise FewlabelError(f'There is no command "{name}". {hint(name, COMMANDS)}')
+    else:
+        command = import_module(f"fewlabel_jobs.commands.{name}")
+        command.run(_parsed(name, command, rest))
+
+
+def script(*command: str) -> NoReturn:
+    """The entry point of a process that does nothing else."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
+    sys.exit(main([*command, *sys.argv[1:]]))
+
+
+def _parsed(name: str, command: ModuleType, arguments: list[str]) -> Namespace:
+    parser = _Parser(f"fewlabel {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.declare(parser)
+    options, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown:
+        flags = [
+            f"--{option.replace('_', '-')}" for option in vars(options) if option not in ("input", "fitted")
+        ]
+        remedy = (
+            hint(unknown[0].split("=")[0], flags)
+            if unknown[0][:1] == "-"
+            else "Quote a name that holds spaces."
+        )
+        raise FewlabelError(f'"{unknown[0]}" is not an option of fewlabel {name}. {remedy}')
+    if getattr(options, "config", None):
+        flags, positional = read_config(options.config, vars(options))
+        parser.set_defaults(**positional)
+        options = parser.parse_intermixed_args([*flags, *arguments])
+    options.command = name
+    return options

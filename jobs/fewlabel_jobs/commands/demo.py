@@ -1,0 +1,84 @@
+"""`fewlabel demo`: the three core jobs on scikit-learn's digits (Alpaydin and Kaynak, UCI)."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabel.core.errors import FewlabelError
+from fewlabel.core.record import Record
+from fewlabel_jobs import cli, files
+from fewlabel_jobs.progress import show
+from fewlabel_jobs.runners import require_pyspark
+
+SEEDS_PER_CLASS = 5
+JOBS = ("kmeans", "propagation", "mst")
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", default="fewlabel-demo", metavar="FOLDER", help="where the tables go")
+    parser.add_argument(
+        "--engine",
+        choices=["auto", "local", "spark"],
+        default="auto",
+        help="auto takes Spark if it is installed",
+    )
+
+
+def run(options: Namespace) -> None:
+    on_spark = options.engine == "spark" or (options.engine == "auto" and find_spec("pyspark") is not None)
+    folder = Path(options.out)
+    with _shared_session() if on_spark else nullcontext():
+        digits = folder / "digits.parquet"
+        if digits.exists() and not files.written_by_fewlabel(digits):
+            raise FewlabelError(f'"{digits}" exists, and is not as fewlabel left it. Choose another --out.')
+        files.write(_digits().to_reader(), digits)
+        show(f"{digits} holds 1,797 handwritten digits, of which {SEEDS_PER_CLASS} of each are labelled.")
+        for method in JOBS:
+            out = str(folder / (method if on_spark else f"{method}.parquet"))
+            engine = ["--graph-engine", "graphframes"] if on_spark else ["--engine", "local"]
+            _typed(
+                "label",
+                str(digits),
+                "--id",
+                "id",
+                "--label",
+                "digit",
+                "--features",
+                "pixels",
+                "--method",
+                method,
+                *engine,
+                "--out",
+                out,
+            )
+            _typed("evaluate", out, "--truth", "truth")
+
+
+def _digits() -> pa.Table:
+    from sklearn.datasets import load_digits
+
+    pixels, truth = load_digits(return_X_y=True)
+    unlabelled = np.ones(len(truth), bool)
+    for digit in np.unique(truth):
+        unlabelled[
+            np.random.default_rng(0).choice(np.flatnonzero(truth == digit), SEEDS_PER_CLASS, replace=False)
+        ] = False
+    columns = {"id": np.arange(len(truth)), "pixels": list(pixels.astype(np.float32))}
+    return pa.table(columns | {"digit": pa.array(truth, mask=unlabelled), "truth": truth})
+
+
+def _shared_session() -> AbstractContextManager[object]:
+    require_pyspark()
+    from fewlabel_jobs.runners.spark import session
+
+    return session({}, with_delta=True, with_graphframes=True, record=Record())
+
+
+def _typed(*arguments: str) -> None:
+    show(f"\n$ fewlabel {shlex.join(arguments)}")
+    cli.run(arguments)

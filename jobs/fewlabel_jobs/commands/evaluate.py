@@ -1,0 +1,59 @@
+"""`fewlabel evaluate`: accuracy and macro F1 over the rows that were not seeds."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabel.core.columns import find_column, matching_columns
+from fewlabel.core.errors import counted
+from fewlabel.core.record import Record
+from fewlabel.pipeline.tables import plain_column
+from fewlabel.validity.agreement import Agreement
+from fewlabel_jobs import options as flags
+from fewlabel_jobs.progress import show
+from fewlabel_jobs.runners import running
+
+
+def declare(parser: ArgumentParser) -> None:
+    flags.add_input(parser)
+    parser.add_argument("--truth", metavar="COLUMN", help="the true labels; rows without one are left out")
+    parser.add_argument("--prefix", default="", help="the --prefix that the table was labelled with")
+    flags.add_label_spelling(parser)
+    flags.add_running(parser)
+
+
+def run(options: Namespace) -> None:
+    found = agreement(options)
+    scores = {name: getattr(found, name) for name in ("rows", "accuracy", "macro_f1", "coverage")}
+    lines = [
+        f"Scored {counted(found.rows, 'row')}, seeds left out",
+        f"  accuracy  {found.accuracy:.4f}",
+        f"  macro F1  {found.macro_f1:.4f}",
+    ]
+    if found.coverage < 1:
+        lines.append(f"  coverage  {found.coverage:.4f} (a row without a prediction counts as wrong)")
+    show(json.dumps(scores) if options.json else "\n".join(lines))
+
+
+def agreement(options: Namespace) -> Agreement:
+    flags.require(options, "input", "truth")
+    inputs = flags.tables_of(options, "input")
+    with running(options, inputs, {}, Record()) as runner:
+        source = runner.open(inputs["the input"])
+        names = source.schema.names
+        compared = [find_column(name, names) for name in (options.truth, f"{options.prefix}prediction")]
+        sources = matching_columns(f"{options.prefix}label_source", names)[:1]
+
+        def pairs(table: pa.Table) -> Counter[tuple[Any, Any]]:
+            for name in sources:
+                table = table.filter(pc.not_equal(table[name], "seed").fill_null(True))
+            both = pa.table([plain_column(table, name) for name in compared], ["truth", "guess"])
+            counts = both.group_by(both.column_names).aggregate([([], "count_all")]).to_pylist()
+            return Counter({(row["truth"], row["guess"]): row["count_all"] for row in counts})
+
+        counts = source.blocks(list(dict.fromkeys(compared + sources))).sum(pairs)
+    return Agreement.of(counts, compared[0], options.unlabelled, options.label_case)

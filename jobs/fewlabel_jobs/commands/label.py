@@ -1,0 +1,108 @@
+"""`fewlabel label`: read, fit, and write the input with its new columns."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
+from dataclasses import replace
+
+import pyarrow as pa
+
+from fewlabel.core.errors import FewlabelError, counted
+from fewlabel.core.record import Record
+from fewlabel.methods.catalogue import DEFAULT_LABELLER, method_class
+from fewlabel.methods.method import Method
+from fewlabel.pipeline.edges import edge_table, neighbor_schema
+from fewlabel.pipeline.fitting import Fitting, check_survey
+from fewlabel.pipeline.results import Results
+from fewlabel.pipeline.shares import in_class_order
+from fewlabel.pipeline.sizing import estimated_cost
+from fewlabel.pipeline.survey import Survey
+from fewlabel_jobs import options as flags
+from fewlabel_jobs.locations import Location
+from fewlabel_jobs.outputs import Output, add_result_flags
+from fewlabel_jobs.runners import running
+from fewlabel_jobs.summary import show_summary
+
+
+def declare(parser: ArgumentParser, default_method: str = DEFAULT_LABELLER) -> None:
+    flags.add_input(parser)
+    parser.add_argument("--label", metavar="COLUMN", help="the labels; blank where a row has none")
+    flags.add_output(parser)
+    parser.add_argument(
+        "--method", default=default_method, help=f"one of `fewlabel methods`; by default {default_method}"
+    )
+    flags.add_settings(parser)
+    parser.add_argument(
+        "--edges", metavar="TABLE", help="your own graph: src, dst, and optionally weight or distance"
+    )
+    parser.add_argument("--model", metavar="FOLDER", help="also store a model, for `fewlabel predict`")
+    parser.add_argument("--tree", metavar="TABLE", help="with --method mst, also write the tree and its cuts")
+    parser.add_argument(
+        "--class-shares",
+        type=flags.names,
+        metavar="A=0.7,B=0.3",
+        help="each class's share of all rows, if known",
+    )
+    flags.add_label_spelling(parser)
+    parser.add_argument("--dry-run", action="store_true", help="show the columns, classes and cost, and stop")
+    flags.add_features(parser)
+    add_result_flags(parser)
+    flags.add_running(parser)
+
+
+def run(options: Namespace) -> None:
+    flags.require(options, "input", "label")
+    fit_and_write(options, "Labelled")
+
+
+def fit_and_write(options: Namespace, done: str) -> None:
+    method, results, record = _method(options), flags.chosen(options, Results), Record()
+    inputs, outputs = flags.tables_of(options, "input", "edges"), _outputs(options)
+    with running(options, inputs, outputs, record) as runner:
+        source = runner.open(inputs["the input"])
+        roles = flags.roles_of(options).among(source.schema.names)
+        output = Output.of(source, options.keep, results, bool(roles.label), method.forms_clusters)
+        tables = output.read(roles.needed(source.schema.names))
+        survey = Survey.of(tables, source.schema, roles, record, has_edges=bool(options.edges))
+        check_survey(method, survey)
+        if options.class_shares and survey.classes:
+            method = replace(method, class_shares=in_class_order(options.class_shares, survey.classes))  # type: ignore[call-arg]
+        if options.dry_run:
+            record.facts.update(method=method.name, cost=estimated_cost(survey, method))
+            show_summary(
+                f"Would read {counted(record.facts['rows'], 'row')}. Nothing was written.",
+                record,
+                options.json,
+            )
+            return
+
+        edges = None
+        if options.edges:
+            given = runner.open(inputs["--edges"])
+            edges = edge_table(given.blocks(given.schema.names), given.schema, source.schema, roles.id)
+        fit, labeller = Fitting(runner.engine, record, edges, bool(options.model)).of_tables(
+            method, tables, survey
+        )
+        with runner.saving(labeller, outputs["--model"]) if options.model else nullcontext():
+            if options.tree and fit.tree:
+                schema = neighbor_schema(source.schema, roles.id).append(pa.field("cut", pa.bool_()))
+                runner.write(fit.tree(), schema, outputs["--tree"], None)
+            output.write(runner, tables, fit.labelling, labeller, outputs["--out"])
+    show_summary(f"{done} {counted(record.facts['rows'], 'row')} into {options.out}", record, options.json)
+
+
+def _method(options: Namespace) -> Method:
+    method = flags.settings_of(options, method_class(options.method))
+    if options.tree and method.name != "mst":
+        raise FewlabelError(f"--tree needs --method mst, as {method.name} builds no tree.")
+    if options.class_shares and "class_shares" not in method.params():
+        raise FewlabelError(
+            f"{method.name} cannot use --class-shares. Leave it out, or use the default method."
+        )
+    return method
+
+
+def _outputs(options: Namespace) -> dict[str, Location]:
+    if not options.dry_run:
+        flags.require(options, "out")
+    model = {"--model": Location.of_model(options.model)} if options.model else {}
+    return flags.tables_of(options, "out", "tree") | model

@@ -1,0 +1,37 @@
+"""`fewlabel predict`: label new rows with a stored model."""
+
+from argparse import ArgumentParser, Namespace
+
+from fewlabel.core.errors import counted
+from fewlabel.core.record import Record
+from fewlabel.pipeline.results import Results
+from fewlabel_jobs import options as flags
+from fewlabel_jobs.locations import Location
+from fewlabel_jobs.outputs import Output, add_result_flags
+from fewlabel_jobs.runners import running
+from fewlabel_jobs.summary import show_summary
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("fitted", nargs="?", metavar="MODEL", help="the folder that --model wrote")
+    flags.add_input(parser)
+    flags.add_output(parser)
+    add_result_flags(parser)
+    flags.add_running(parser)
+
+
+def run(options: Namespace) -> None:
+    flags.require(options, "fitted", "input", "out")
+    results, record, model = flags.chosen(options, Results), Record(), Location.of_model(options.fitted)
+    inputs, outputs = flags.tables_of(options, "input"), flags.tables_of(options, "out")
+    with running(options, inputs | {"the model": model}, outputs, record) as runner:
+        with record.stage("model"):
+            labeller = runner.load(model)
+        source, method = runner.open(inputs["the input"]), labeller.method
+        output = Output.of(source, options.keep, results, labeller.labels is not None, method.forms_clusters)
+        tables = output.read(source.schema.names)
+        with record.stage("predict"):
+            labelling = labeller.label_tables(tables, source.schema)
+        record.facts["method"] = method.name
+        output.write(runner, tables, labelling, labeller, outputs["--out"])
+    show_summary(f"Labelled {counted(record.facts['rows'], 'row')} into {options.out}", record, options.json)

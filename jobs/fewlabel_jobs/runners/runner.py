@@ -1,0 +1,54 @@
+"""What a command needs from an engine: tables and models, in and out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.record import Record
+from fewlabel.methods.method import Engine
+from fewlabel.pipeline.labeller import Labeller
+from fewlabel_jobs.files import Dialect
+from fewlabel_jobs.locations import Location
+
+
+@dataclass(frozen=True)
+class Source:
+    """An opened table. Its style carries over to the output."""
+
+    schema: pa.Schema
+    blocks: Callable[[Sequence[str]], Blocks[pa.Table]]  # reads these columns
+    dialect: Dialect = field(default_factory=Dialect)
+    spark_schema: Any = None
+
+    def narrowed(self, names: Sequence[str]) -> pa.Schema:
+        return pa.schema([self.schema.field(name) for name in names])
+
+
+class Runner(ABC):
+    engine: Engine
+    record: Record
+
+    @abstractmethod
+    def open(self, table: Location) -> Source: ...
+
+    @abstractmethod
+    def write(
+        self, parts: Sequence[Blocks[pa.Table]], schema: pa.Schema, table: Location, like: Source | None
+    ) -> None:
+        """Replace the table with the rows of all parts, once they are all written."""
+
+    @abstractmethod
+    def is_foreign(self, output: Location) -> bool:
+        """Whether something is there that fewlabel did not write."""
+
+    @abstractmethod
+    def load(self, model: Location) -> Labeller: ...
+
+    @abstractmethod
+    def saving(self, labeller: Labeller, model: Location) -> AbstractContextManager[None]:
+        """Write the model now, and put it in place only if the context ends well."""

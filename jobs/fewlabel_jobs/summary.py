@@ -1,0 +1,75 @@
+"""The few lines that end a run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from fewlabel.core.errors import counted
+from fewlabel.core.record import Record
+from fewlabel_jobs.progress import show
+
+MOST_LISTED = 12
+_SOURCES = {
+    "seed": "seeds",
+    "inferred": "inferred",
+    "fallback": "that no seed reached (fallback)",
+    "unreached": "that no seed reached (unreached)",
+    "abstained": "abstained",
+    "invalid": "invalid",
+}
+
+
+def show_summary(headline: str, record: Record, as_json: bool) -> None:
+    if as_json:
+        show(json.dumps(record.summary()))
+        return
+    lines = [f"  {title:<10} {text}" for title, text in _lines(record.facts, record.seconds) if text]
+    show("\n".join([headline, *lines, *(f"Note: {warning}" for warning in record.warnings)]))
+
+
+def _lines(facts: dict[str, Any], seconds: dict[str, float]) -> Iterable[tuple[str, str | None]]:
+    if "sources" in facts:
+        yield (
+            "rows",
+            ", ".join(f"{count:,} {_SOURCES[name]}" for name, count in facts["sources"].items() if count),
+        )
+    yield "invalid", facts.get("invalid") and f"{counted(facts['invalid'], 'row')} with a bad vector"
+    yield "clusters", facts.get("clusters") and f"{facts['clusters']:,}"
+    yield "seeds", _listed(f"{label}: {count:,}" for label, count in facts.get("seeds", {}).items())
+    yield "columns", _grouped(facts.get("columns", {}))
+    yield "left out", _grouped(facts.get("left_out", {}))
+    graph_engine = f", graph engine {facts['graph_engine']}" if "graph_engine" in facts else ""
+    yield "method", facts.get("method")
+    yield "engine", facts["engine"] + graph_engine
+    if "recall" in facts:
+        reach = f"within {facts['radius']:g}" if "radius" in facts else f"{facts['n_neighbors']} for each row"
+        yield "neighbours", f"{reach}, recall {facts['recall']:.3f}"
+    if "converged" in facts:
+        ending = "converged" if facts["converged"] else "did not converge"
+        yield "solver", f"{ending} in {counted(facts['iterations'], 'iteration')}"
+    if "estimated_accuracy" in facts:
+        yield "accuracy", _accuracy(facts["estimated_accuracy"])
+    yield "cost", facts.get("cost")
+    stages = ", ".join(f"{stage} {took:.1f}" for stage, took in seconds.items() if took >= 0.05)
+    yield "time", f"{sum(seconds.values()):.1f} s" + (f" ({stages})" if stages else "")
+
+
+def _accuracy(found: dict[str, float] | None) -> str:
+    if found is None:
+        return "too few seeds to estimate it"
+    return f"about {found['estimate']:.0%} ({found['low']:.0%} to {found['high']:.0%}), from held-out seeds"
+
+
+def _grouped(kinds: dict[str, str]) -> str:
+    groups = defaultdict(list)
+    for name, kind in kinds.items():
+        groups[kind].append(name)
+    return "; ".join(f"{_listed(names)} ({kind})" for kind, names in groups.items())
+
+
+def _listed(items: Iterable[str]) -> str:
+    rest = iter(items)
+    shown, more = ", ".join(islice(rest, MOST_LISTED)), sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown

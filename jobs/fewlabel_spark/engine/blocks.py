@@ -1,0 +1,162 @@
+"""Blocks as the rows of a DataFrame: a key, and the block as one binary cell.
+
+A step joins the collections that it reads, and calls Python on each joined row. The call is a window
+function over that one row, because after any other kind Spark forgets how the rows are partitioned and
+sorted, and the next step's join would shuffle every block.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fewlabel.core.arrays import positions_by
+from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
+from fewlabel.core.errors import FewlabelError
+from fewlabel_spark.engine.checkpoints import Checkpoint
+from fewlabel_spark.engine.layout import Layout
+from fewlabel_spark.engine.worker import ADDRESS_BYTES, Call, dumps, loads
+
+# Collections up to this size travel inside each task, which saves a job.
+MOST_LISTED_BYTES = 256 << 10
+# Blocks pass through the driver's JVM in loads of this size.
+LOAD_BYTES = 32 << 20
+# Mail above this size is not kept alive by the blocks that were made with it.
+LARGE_MAIL_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class SparkMail(Mail):
+    rows: Checkpoint  # with a column `letters`
+
+    def inboxes(self, layout: Layout, name: str) -> DataFrame:
+        letters = self.rows.frame.selectExpr("explode(letters) letter")
+        keyed = letters.selectExpr("letter", f"bigint(string(substring(letter, 1, {ADDRESS_BYTES}))) key")
+        return layout.placed(keyed).groupBy("slot", "key").agg(F.expr(f"collect_list(letter) {name}"))
+
+
+class SparkBlocks(Blocks[Block]):
+    def __init__(self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int]) -> None:
+        """`held` is rows of slot, key and block, or else the blocks themselves."""
+        self.layout, self.held, self.sizes, self.count = layout, held, sizes, len(sizes)
+
+    def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
+        joined, cells, call = self.joined(function, *beside)
+
+        @F.pandas_udf("array<binary>")  # type: ignore[call-overload]
+        def run(keys: pd.Series, *columns: pd.Series) -> list:
+            return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns])
+
+        with self.layout.stepping():
+            made = joined.select("slot", "key", run("key", *cells).over(self.layout.each_key).alias("made"))
+            made = made.selectExpr(
+                "slot", "key", "made[0] report", "made[1] block", "slice(made, 3, size(made)) letters"
+            )
+            rows = blocks = Checkpoint(made, eager=False)
+            outcomes = [
+                loads(report) for _, report in sorted(rows.frame.selectExpr("key", "report").collect())
+            ]
+            reports, sizes, mail_sizes = zip(*outcomes, strict=True)
+            if sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
+                blocks = Checkpoint(rows.frame.select("slot", "key", "block"))
+        return Step(SparkBlocks(self.layout, blocks, sizes), SparkMail(rows), list(reports))
+
+    def collect(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
+        pairs = [pair for part in self._by_partition(list, function, *beside) for pair in part]
+        return [result for _, result in sorted(pairs, key=lambda pair: pair[0])]
+
+    def sum(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> Other:
+        """Each task adds up its own blocks, so the driver receives one sum for each."""
+
+        def subtotal(pairs: Iterator[tuple[int, Other]]) -> list[Other]:
+            results = (result for _, result in pairs)
+            return [reduce(add, results, first) for first in results]
+
+        return reduce(
+            add, (total for part in self._by_partition(subtotal, function, *beside) for total in part)
+        )
+
+    def scatter(self, blocks: Sequence[Other]) -> "SparkBlocks[Other]":
+        return scattered(self.layout, blocks)
+
+    def __iter__(self) -> Iterator[Block]:
+        if isinstance(self.held, list):
+            yield from self.held
+            return
+        for keys in _batches(self.sizes):
+            load = self.held.frame.where(F.col("key").between(keys[0], keys[-1])).select("key", "block")
+            with self.layout.stepping():
+                rows = sorted(load.collect())
+            yield from (loads(block) for _, block in rows)
+
+    def joined(self, function: Callable[..., Any], *beside: Any) -> tuple[DataFrame, list[str], Call]:
+        """A row for each key with a cell for each argument, the cells' names, and the call that reads them."""
+        layout, every = self.layout, [self, *beside]
+        listed = [own.held if isinstance(getattr(own, "held", None), list) else None for own in every]
+        framed = {f"cell{at}": own for at, own in enumerate(every) if listed[at] is None}
+        # Blocks come first: every key has one, but not every key has mail.
+        frames = [own._frame(layout, name) for name, own in framed.items() if isinstance(own, SparkBlocks)]
+        frames = frames or [layout.keys(self.count)]
+        frames += [own.inboxes(layout, name) for name, own in framed.items() if isinstance(own, SparkMail)]
+        joined = reduce(lambda left, right: left.join(right, ["slot", "key"], "left"), frames)
+        return joined, list(framed), Call(function, listed)
+
+    def _frame(self, layout: Layout, name: str) -> DataFrame:
+        assert isinstance(self.held, Checkpoint)
+        rows = self.held.frame.selectExpr("slot", "key", f"block {name}")
+        return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
+
+    def _by_partition(
+        self, combine: Callable[..., Any], function: Callable[..., Any], *beside: Any
+    ) -> list[Any]:
+        joined, cells, call = self.joined(function, *beside)
+
+        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            try:
+                result = combine(call.over(batches))
+            except FewlabelError as error:
+                result = error
+            yield pa.RecordBatch.from_pydict({"result": [dumps(result)]})
+
+        with self.layout.stepping():
+            return [
+                loads(row.result)
+                for row in joined.select("key", *cells).mapInArrow(run, "result binary").collect()
+            ]
+
+
+def scattered(layout: Layout, blocks: Sequence[Block]) -> SparkBlocks[Block]:
+    payloads = [dumps(block) for block in blocks]
+    sizes = list(map(len, payloads))
+    if sum(sizes) <= MOST_LISTED_BYTES:
+        return SparkBlocks(layout, list(map(loads, payloads)), sizes)
+    with layout.stepping(
+        **{
+            "spark.sql.execution.arrow.pyspark.enabled": "true",
+            "spark.sql.execution.arrow.localRelationThreshold": "0",
+        }
+    ):
+        tables = (
+            pd.DataFrame({"key": keys, "block": [payloads[key] for key in keys]}) for keys in _batches(sizes)
+        )
+        parts = [
+            Checkpoint(layout.spark.createDataFrame(table, "key long, block binary")) for table in tables
+        ]
+        return SparkBlocks(
+            layout,
+            Checkpoint(
+                layout.placed(reduce(lambda left, right: left.union(right), (part.frame for part in parts)))
+            ),
+            sizes,
+        )
+
+
+def _batches(sizes: Sequence[int]) -> list[list[int]]:
+    return [keys.tolist() for keys in positions_by(np.cumsum(sizes) // LOAD_BYTES).values()]

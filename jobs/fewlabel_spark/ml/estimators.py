@@ -1,0 +1,104 @@
+"""Any method as a Spark Estimator."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pyarrow as pa
+from pyspark.ml import Estimator
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.sql import DataFrame
+
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.params import param
+from fewlabel.methods.method import Fit, Method
+from fewlabel.pipeline.edges import edge_table
+from fewlabel.pipeline.fitting import Fitting
+from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.placement import Placement
+from fewlabel.pipeline.results import Results
+from fewlabel.pipeline.roles import Roles
+from fewlabel.pipeline.survey import Survey
+from fewlabel_spark.engine.frames import arrow_schema, column, table_blocks
+from fewlabel_spark.engine.graphs import SparkEngine
+from fewlabel_spark.ml.model import LabelModel, labelled_frame
+from fewlabel_spark.ml.params import Declared, FeatureColumns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns(FeatureColumns):
+    idCol: str | None = param(None, "A column of unique ids. Only an edge table needs one.")
+    labelCol: str | None = param(
+        None, 'The labels, null where there is none. By default "label", if there is one.'
+    )
+    unlabelled: str | None = param(None, "Another value that means no label.")
+    label_case: str | None = param(
+        None, "Whether labels that differ in case are one class.", choices=("keep", "fold")
+    )
+
+    def roles(self, columns: list[str], label: str | None) -> Roles:
+        given: Any = self
+        features = self.features(columns)
+        return Roles(
+            label, self.idCol, features, (), given.types or {}, self.embed, self.unlabelled, given.label_case
+        ).among(columns)
+
+
+class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):
+    """After `fit_transform`, `summary` holds the run's counts, recall, convergence and times."""
+
+    method: ClassVar[type[Method]]
+    summary: dict[str, Any]
+
+    def fit_transform(self, rows: DataFrame, edges: DataFrame | None = None) -> DataFrame:
+        """These very rows with their labels. `edges` has src and dst, by `idCol`, and may have a weight."""
+        results, roles = self.chosen(Results), self._roles(rows)
+        results.check_free(rows.columns, bool(roles.label), self.method.forms_clusters, "prefix")
+        fitting = self._fitting(rows, roles, edges, wants_model=False)
+        tables = table_blocks(rows)
+        fit, labeller = self._fitted(fitting, tables, arrow_schema(rows), roles)
+        labelled = labelled_frame(rows, tables, fit.labelling, labeller, results, fitting.record)
+        self.summary = fitting.record.summary()
+        return labelled
+
+    def _fit(self, dataset: DataFrame) -> LabelModel:
+        roles = self._roles(dataset)
+        rows = dataset.select(*map(column, roles.needed(dataset.columns)))
+        fitting = self._fitting(rows, roles, None, wants_model=True)
+        _, labeller = self._fitted(fitting, table_blocks(rows), arrow_schema(rows), roles)
+        model = LabelModel(**vars(self.chosen(Results)))
+        model.labeller, model.summary = labeller, fitting.record.summary()
+        return model
+
+    def _roles(self, rows: DataFrame) -> Roles:
+        by_default = not self.isSet("labelCol") and (
+            "label" in rows.columns or not self.method.forms_clusters
+        )
+        columns = self.chosen(Columns)
+        return columns.roles(rows.columns, "label" if by_default else columns.labelCol)
+
+    def _fitting(self, rows: DataFrame, roles: Roles, edges: DataFrame | None, wants_model: bool) -> Fitting:
+        self.chosen(self.method)  # a bad parameter is refused before any reading
+        engine = SparkEngine.of(rows.sparkSession, self.chosen(Placement))
+        table = (
+            None
+            if edges is None
+            else edge_table(table_blocks(edges), arrow_schema(edges), arrow_schema(rows), roles.id)
+        )
+        return Fitting(engine, edges=table, wants_model=wants_model)
+
+    def _fitted(
+        self, fitting: Fitting, tables: Blocks[pa.Table], schema: pa.Schema, roles: Roles
+    ) -> tuple[Fit, Labeller]:
+        survey = Survey.of(tables, schema, roles, fitting.record, has_edges=bool(fitting.edges))
+        fitted = fitting.of_tables(self.chosen(self.method), tables, survey)
+        for message in fitting.record.warnings:
+            warnings.warn(message, stacklevel=3)
+        return fitted
+
+
+def stage_of(method: type[Method]) -> type[Stage]:
+    members = {"__doc__": method.manual(), "__module__": "fewlabel_spark", "method": method}
+    return type(Stage)(
+        method.estimator, (Stage,), members | {"groups": (method, Columns, Results, Placement)}
+    )  # type: ignore[misc]

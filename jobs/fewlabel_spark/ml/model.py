@@ -1,0 +1,55 @@
+"""A fitted model as a Spark Model."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyspark.ml import Model
+from pyspark.sql import DataFrame, SparkSession
+
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.labelling import Labelling
+from fewlabel.core.record import Record
+from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.results import Results
+from fewlabel_spark.engine.frames import arrow_schema, kept_frame, spark_schema, table_blocks
+from fewlabel_spark.ml.persistence import Stored
+from fewlabel_spark.tables.models import read_model, write_model
+from fewlabel_spark.tables.paths import HadoopPath
+
+
+class LabelModel(Stored, Model):
+    """Labels any rows from their features alone. `load` also opens what the other interfaces stored."""
+
+    __module__ = "fewlabel_spark"
+    groups = (Results,)
+
+    labeller: Labeller
+    summary: dict[str, Any]
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        results, labeller = self.chosen(Results), self.labeller
+        results.check_free(
+            dataset.columns, labeller.labels is not None, labeller.method.forms_clusters, "prefix"
+        )
+        tables = table_blocks(dataset)
+        labelling = labeller.label_tables(tables, arrow_schema(dataset))
+        return labelled_frame(dataset, tables, labelling, labeller, results, Record())
+
+    def write_data(self, spark: SparkSession, folder: str) -> None:
+        write_model(spark, self.labeller, folder)
+
+    def read_data(self, folder: HadoopPath) -> None:
+        self.labeller = read_model(folder)
+
+
+def labelled_frame(
+    rows: DataFrame,
+    tables: Blocks[pa.Table],
+    labelling: Blocks[Labelling],
+    labeller: Labeller,
+    results: Results,
+    record: Record,
+) -> DataFrame:
+    schema = results.schema(arrow_schema(rows), labeller.labels, labeller.method.forms_clusters)
+    labelled = results.appended(tables, rows.columns, labelling, labeller.labels, record)
+    return kept_frame(labelled, spark_schema(schema, rows.schema))
