@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewlabel.core.arrays import Array, join
+from fewlabel.core.arrays import Array, join, take
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling, kept_classes
 from fewlabel.graph.graph import Graph, GraphBlock, Pairs
@@ -20,6 +20,12 @@ def seed_labelling(block: NodeBlock | GraphBlock, n_classes: int) -> Labelling:
     return Labelling.inferred(
         *rank_votes(starts, block.seed_classes, votes, n_classes, kept_classes(n_classes))
     )
+
+
+def with_seed_nodes(block: NodeBlock | GraphBlock, labelling: Labelling, n_classes: int) -> Labelling:
+    """With the nodes that hold seeds labelled by those alone."""
+    rows = np.unique(block.seed_nodes)
+    return labelling.replaced(rows, take(seed_labelling(block, n_classes), rows))
 
 
 def components(graph: Graph, join_seeds: bool = False) -> Blocks[Array]:
@@ -56,7 +62,11 @@ def merged(graph: Graph, component: Blocks[Array], pairs: Blocks[Pairs]) -> Bloc
 
     tables = component.scatter(range(numbering.blocks)).map(table, graph.connect(pairs))
     renamed = fetch(numbering, tables, component.map(lambda own: np.maximum(own, 0)))
-    return component.map(lambda own, root: np.where(own < 0, own, root), renamed)
+    return component.map(_renamed, renamed)
+
+
+def _renamed(own: Array, root: Array) -> Array:
+    return np.where(own < 0, own, root)
 
 
 def component_totals(graph: Graph, component: Blocks[Array], values: Blocks[Array]) -> Blocks[Array]:

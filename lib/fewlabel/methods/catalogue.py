@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from fewlabel.core.errors import FewlabelError, hint
+from fewlabel.methods.auto.auto import Auto
 from fewlabel.methods.graph.mst import SpanningTree
+from fewlabel.methods.graph.poisson import Poisson
 from fewlabel.methods.graph.propagation import Propagation
+from fewlabel.methods.graph.spreading import Spreading
 from fewlabel.methods.method import Method
 from fewlabel.methods.prototype.kmeans import KMeans
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (KMeans, Propagation, SpanningTree)}
+METHODS: dict[str, type[Method]] = {
+    method.name: method for method in (Auto, KMeans, Propagation, SpanningTree, Spreading, Poisson)
+}
 DEFAULT_LABELLER = "propagation"
 DEFAULT_CLUSTERER = "kmeans"
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling
+from fewlabel.core.params import param
 from fewlabel.core.record import Record
 from fewlabel.graph.edge_table import EdgeTable
 from fewlabel.graph.graph import Graph
@@ -35,6 +36,7 @@ class Job:
     engine: Engine = field(default_factory=Engine)
     edges: tuple[EdgeTable, Nodes, IdRanges] | None = None
     wants_model: bool = True
+    searches: dict[Any, Any] | None = None  # where jobs that differ only in their seeds share their searches
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Fit:
     model: Model | None  # None when there are no features to place a new row by
     details: dict[str, Any] = field(default_factory=dict)  # estimators show each as an attribute
     tree: Callable[[], list[Blocks[pa.Table]]] | None = None
+    is_calibrated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +54,10 @@ class Method(Metric):
     estimator: ClassVar[str]  # the name of its class in `fewlabel` and `fewlabel_spark`
     forms_clusters: ClassVar[bool] = False  # and so works without seeds
     takes_edges: ClassVar[bool] = False
+
+    calibrate: bool = param(
+        True, "Turn the method's own scores into chances of being right, and estimate the accuracy."
+    )
 
     def fit(self, job: Job) -> Fit:
         raise NotImplementedError

@@ -104,6 +104,8 @@ def vote(squares: Array, voters: Known, n_classes: int) -> Labelling:
     trust = np.minimum(1, nearest.surroundings / np.where(is_fitted, 1, squares[:, 0]))[:, None]
     chances = trust * shares * mass[:, None] + (1 - trust) / max(n_classes, 1)
     voted = Labelling.inferred(classes, chances, nearest.labelling.cluster)
-    return voted.replaced(is_fitted, take(nearest.labelling, np.flatnonzero(is_fitted))).marked(
+    voted = voted.replaced(is_fitted, take(nearest.labelling, np.flatnonzero(is_fitted))).marked(
         Source.INFERRED
     )
+    voted.source[nearest.labelling.source == Source.FALLBACK] = Source.FALLBACK
+    return voted

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
+from fewlabel.confidence.rehearsal import calibrated_fit
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.errors import FewlabelError, counted, examples, quoted
 from fewlabel.core.record import Record
@@ -45,7 +46,7 @@ class Fitting:
         edges = (self.edges, *by_id) if self.edges and by_id else None
         del by_id
         self.record.facts["method"] = method.name
-        fit = method.fit(Job(rows, self.record, self.engine, edges, self.wants_model))
+        fit = calibrated_fit(method, Job(rows, self.record, self.engine, edges, self.wants_model))
         return replace(
             fit, labelling=fit.labelling.map(lambda own, block: own.with_seeds(block.seeds), rows.outline)
         )

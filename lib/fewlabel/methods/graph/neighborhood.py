@@ -1,6 +1,6 @@
 """What the graph methods share: a job's nodes and arcs, and the way from node labels back to rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from fewlabel.neighbors.index import Index, build_index
 from fewlabel.neighbors.recall import Neighbors, nearest_nodes
 from fewlabel.neighbors.row_graph import Search
 from fewlabel.rows.nodes import NodeBlock, Nodes
+from fewlabel.rows.seeding import reseeded
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,18 @@ class Searched:
 
     @classmethod
     def of(cls, job: Job, settings: Search, least: int = 1) -> "Searched":
+        searches, asked = (
+            {} if job.searches is None else job.searches,
+            (max(settings.n_neighbors, least), settings.recall),
+        )
+        if earlier := searches.get(asked):
+            return replace(earlier, nodes=reseeded(earlier.nodes, job.rows))
         with job.record.stage("neighbours"):
             index, nodes = build_index(job.rows, job.engine.block_size)
             k = max(1, min(max(settings.n_neighbors, least), nodes.numbering.count - 1))
             neighbors = nearest_nodes(index, k, settings.recall)
         job.record.facts.update(n_neighbors=k, recall=neighbors.recall)
-        return cls(index, nodes, neighbors, k)
+        return searches.setdefault(asked, cls(index, nodes, neighbors, k))
 
     def model(self, labelling: Blocks[Labelling], n_classes: int, voters: int | None = None) -> NeighborModel:
         known = labelling.map(lambda own, hits: Known(own, hit_squares(hits[:, -1])), self.neighbors.hits)
@@ -65,7 +72,7 @@ class Neighborhood:
             else:
                 arcs = radius_arcs(searched.index, job.rows.space.square(radius), radius)
                 job.record.facts.update(n_neighbors=None, radius=radius, recall=1.0)
-            _report_conflicts(job, searched.nodes)
+            report_conflicts(job, searched.nodes)
         return cls(job, settings, searched.nodes, arcs, "square", searched)
 
     def graph(self, arcs: Blocks[Arcs], merge: int) -> Graph:
@@ -89,9 +96,9 @@ class Neighborhood:
             return by_edges, None
         if not job.wants_model and not by_edges.sum(lambda own: (own.prediction < 0).any()):
             return by_edges, None
-        return self._with_features(by_edges, voters)
+        return self.with_features(by_edges, voters)
 
-    def _with_features(
+    def with_features(
         self, by_edges: Blocks[Labelling], voters: int | None
     ) -> tuple[Blocks[Labelling], NeighborModel]:
         """Edges decide; the features place what the edges do not reach, and new rows."""
@@ -110,7 +117,7 @@ class Neighborhood:
         )
 
 
-def _report_conflicts(job: Job, nodes: Nodes) -> None:
+def report_conflicts(job: Job, nodes: Nodes) -> None:
     def conflicts(block: NodeBlock) -> int:
         disputed: Array = (np.diff(block.seed_nodes) == 0) & (np.diff(block.seed_classes) != 0)
         return int(np.isin(block.seed_nodes, block.seed_nodes[1:][disputed]).sum())

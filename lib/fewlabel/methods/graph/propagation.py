@@ -41,8 +41,13 @@ class Propagation(Diffusion):
 
     def label(self, graph: Graph, job: Job) -> Blocks[Labelling]:
         n_classes = job.rows.n_classes
-        component = components(graph, join_seeds=True)
-        known = graph.blocks.map(lambda block: seed_labelling(block, n_classes))
+        seeds = graph.blocks.map(lambda block: seed_labelling(block, n_classes))
+        return self.extension(graph, job, seeds, components(graph, join_seeds=True))
+
+    def extension(
+        self, graph: Graph, job: Job, known: Blocks[Labelling], component: Blocks[Array]
+    ) -> Blocks[Labelling]:
+        """`known`, extended harmonically to the rest of the `SEEDED` component."""
         for solves in range(MOST_SOLVES + 1):
             free = known.map(lambda own, reach: (reach == SEEDED) & (own.prediction < 0), component)
             if not free.sum(np.any):

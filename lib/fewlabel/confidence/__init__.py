@@ -1,0 +1,1 @@
+"""How far to trust the labels, judged by hiding seeds and fitting again."""

@@ -1,0 +1,107 @@
+"""Cross-validation of any method: hide a fold of the seeds, fit again, and see what they are taken for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fewlabel.confidence.accuracy import HeldOut
+from fewlabel.confidence.calibration import evidence
+from fewlabel.confidence.folds import FOLDS, NEVER, dealt_folds, ranks_in_class
+from fewlabel.core.arrays import Array, join, take
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.labelling import Labelling
+from fewlabel.core.record import Record
+from fewlabel.methods.method import Job, Method
+from fewlabel.rows.rows import RowBlock
+from fewlabel.rows.seeding import reseeded, row_nodes
+
+MOST_HELD_OUT = 2500
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Tally(NamedTuple):
+    """Of the rows that a fit labelled."""
+
+    predicted: Array  # how many in each class
+    evidence: float  # their mean
+
+    @classmethod
+    def of(cls, labelling: Blocks[Labelling], outline: Blocks[RowBlock], n_classes: int) -> Self:
+        def totals(own: Labelling, block: RowBlock) -> Array:
+            counted = (own.prediction >= 0) & (block.seeds < 0)
+            total = evidence(own.chances, n_classes)[counted].sum(dtype=np.float64)
+            return np.append(np.bincount(own.prediction[counted], minlength=n_classes), total)
+
+        sums = labelling.sum(totals, outline)
+        return cls(sums[:-1], float(sums[-1] / max(sums[:-1].sum(), 1)))
+
+
+class Keyed(NamedTuple):
+    keys: Array
+    classes: Array
+
+    def lowest(self, most: int) -> "Keyed":
+        """Without repeats, the `most` seeds of each class that have the lowest keys."""
+        pairs = np.unique(np.c_[self.keys, self.classes.astype(np.uint64)], axis=0)
+        distinct = Keyed(pairs[:, 0], pairs[:, 1].astype(np.int64))
+        return take(distinct, np.flatnonzero(ranks_in_class(distinct.classes) < most))
+
+
+@dataclass(frozen=True)
+class Refits:
+    job: Job
+    keys: Blocks[Array]  # of the rows. Equal vectors have one key, and so are hidden together.
+    folds: list[Keyed]
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        """All fits made through the result share their neighbour searches."""
+        rows, most = job.rows, max(MOST_HELD_OUT // job.rows.n_classes, 2)
+        if job.edges:
+            keys = row_nodes(job.edges[1]).map(lambda nodes: nodes.astype(np.uint64) * _SCRAMBLE)
+        else:
+            keys = rows.blocks.map(lambda block: block.hashes)
+
+        def seeds_of(own: Array, block: RowBlock) -> Keyed:
+            return take(Keyed(own, block.seeds), np.flatnonzero(block.valid & (block.seeds >= 0))).lowest(
+                most
+            )
+
+        seeds = join(keys.collect(seeds_of, rows.outline)).lowest(most)
+        fold = dealt_folds(*seeds)
+        folds = [take(seeds, np.flatnonzero(fold == at)) for at in range(FOLDS if fold.max() > NEVER else 0)]
+        return cls(replace(job, wants_model=False, searches={}), keys, folds)
+
+    def held_out(self, method: Method) -> HeldOut:
+        """Evidence is measured from the mean of its own fit, since raw margins shrink as a table grows."""
+        return join(self._held_out(method))
+
+    def _held_out(self, method: Method) -> Iterator[HeldOut]:
+        n_classes = self.job.rows.n_classes
+        for hidden in self.folds:
+
+            def pick(own: Labelling, keys: Array, hidden: Keyed = hidden) -> tuple[Array, Labelling]:
+                found, rows = np.intersect1d(keys, hidden.keys, return_indices=True)[:2]
+                return found, take(own, rows)
+
+            job = self._without(hidden)
+            labelling = method.fit(job).labelling
+            keys, found = map(join, zip(*labelling.collect(pick, self.keys), strict=True))
+            found = take(found, np.unique(keys, return_index=True)[1])
+            mean = Tally.of(labelling, job.rows.outline, n_classes).evidence
+            yield HeldOut(hidden.classes, found.prediction, evidence(found.chances, n_classes) - mean)
+
+    def _without(self, hidden: Keyed) -> Job:
+        def hide(block: RowBlock, keys: Array) -> RowBlock:
+            return block._replace(seeds=np.where(np.isin(keys, hidden.keys), np.int32(-1), block.seeds))
+
+        job, n_classes = self.job, self.job.rows.n_classes
+        outline = job.rows.outline.map(hide, self.keys)
+        counts = outline.sum(lambda own: np.bincount(own.seeds[own.valid] + 1, minlength=n_classes + 1)[1:])
+        rows = replace(
+            job.rows, blocks=job.rows.blocks.map(hide, self.keys), outline=outline, seed_counts=counts
+        )
+        edges = job.edges and (job.edges[0], reseeded(job.edges[1], rows), job.edges[2])
+        return replace(job, rows=rows, edges=edges, record=Record())

@@ -1,0 +1,75 @@
+"""Calibrating any method by a rehearsal: cross-validation on one node, on a copy of the job cut down to size.
+
+Five more fits of a large table would cost five times the run. A sample is a smaller problem, and often a
+harder one, so an estimate says when it rests on one. `compare` cross-validates at full size.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewlabel.confidence.accuracy import HeldOut
+from fewlabel.confidence.calibration import Prior
+from fewlabel.confidence.folds import LEAST_HELD_OUT
+from fewlabel.confidence.refits import Refits, Tally
+from fewlabel.core.errors import FewlabelError
+from fewlabel.methods.method import Fit, Job, Method
+from fewlabel.models.calibrated import CalibratedModel
+from fewlabel.reference import LocalBlocks
+from fewlabel.rows.gathered import gathered
+
+SAMPLE_ROWS, SAMPLE_SEEDS = 2000, 1000
+# A graph that the user brings cannot be sampled: it would fall apart.
+MOST_NODES, MOST_EDGES = 50_000, 1_000_000
+# For evidence measured from its mean.
+PRIOR = Prior(0.7, 1.3, 1.5, 0.4)
+NONE_HELD_OUT = HeldOut(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+
+
+def calibrated_fit(method: Method, job: Job) -> Fit:
+    """The method's fit with calibrated chances. Also records the estimated accuracy."""
+    fit, rows = method.fit(job), job.rows
+    if not (method.calibrate and rows.n_classes) or fit.is_calibrated:
+        return fit
+    with job.record.stage("confidence"):
+        tally, held = Tally.of(fit.labelling, rows.outline, rows.n_classes), _rehearsed(method, job)
+        if held is not None:
+            job.record.facts["estimated_accuracy"] = held.accuracy(tally.predicted)
+        held = held or NONE_HELD_OUT
+        weights = held.weights(tally.predicted) * (held.predictions >= 0)
+        found = PRIOR.fitted(held.evidence, held.right, weights, rows.n_classes)
+        calibration = found._replace(intercept=found.intercept - found.slope * tally.evidence)
+        model = fit.model and CalibratedModel(fit.model, calibration)
+        return replace(fit, labelling=fit.labelling.map(calibration.apply), model=model, is_calibrated=True)
+
+
+def _rehearsed(method: Method, job: Job) -> HeldOut | None:
+    """None if the job cannot be cut down."""
+    counts = job.rows.seed_counts
+    if counts[counts > 1].sum() < LEAST_HELD_OUT:
+        return NONE_HELD_OUT
+    if not (small := _whole_graph(job) if job.edges else _sampled(job)):
+        return None
+    refits = Refits.of(small)
+    try:
+        return refits.held_out(method) if refits.folds else NONE_HELD_OUT
+    except FewlabelError:  # a setting, such as n_clusters, that only the whole table can meet
+        return None
+
+
+def _sampled(job: Job) -> Job:
+    rows = gathered(job.rows, SAMPLE_ROWS, SAMPLE_SEEDS)
+    if job.rows.count - job.rows.invalid > SAMPLE_ROWS:
+        job.record.facts["estimated_on_rows"] = rows.count
+    return Job(rows)
+
+
+def _whole_graph(job: Job) -> Job | None:
+    assert job.edges
+    (table, nodes, ranges), here = job.edges, LocalBlocks[None]([])
+    if job.rows.count > MOST_NODES or table.blocks.sum(len) > MOST_EDGES:
+        return None
+    outline = job.rows.outline.moved_to(here)
+    rows = replace(job.rows, blocks=outline, outline=outline, width=0)
+    nodes = replace(nodes, blocks=nodes.blocks.moved_to(here), routes=nodes.routes.moved_to(here))
+    return Job(rows, edges=(replace(table, blocks=table.blocks.moved_to(here)), nodes, ranges))

@@ -1,0 +1,150 @@
+"""The default method: several learners pooled, in a metric that is learned along with the labels.
+
+1. Choose a starting space without labels (`axes`).
+2. Bring a bounded sample and the seeds to one node, and search its neighbours once (`study`).
+3. Cross-validate the learning on the seeds (`trial`). That finds doubtful seeds, calibrates the confidence
+   and estimates the accuracy.
+4. Learn from all the seeds (`rounds`, `members`).
+5. Give every row the vote of its nearest sampled rows. A sampled row keeps its own label.
+
+With an edge table, labels also spread along the edges, and the two results are pooled (`edges`).
+
+On Spark only the sampling and the vote are distributed, in some twenty steps whatever the size.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewlabel.confidence.accuracy import HeldOut
+from fewlabel.confidence.calibration import Prior, evidence
+from fewlabel.confidence.refits import Tally
+from fewlabel.confidence.rehearsal import calibrated_fit
+from fewlabel.core.arrays import Array, join, take
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.labelling import Labelling, Source, kept_classes
+from fewlabel.core.params import param
+from fewlabel.core.record import Record
+from fewlabel.graph.components import with_seed_nodes
+from fewlabel.kernels.ranking import rank_columns
+from fewlabel.methods.auto.axes import starting_space
+from fewlabel.methods.auto.edges import EdgeWalks, pooled
+from fewlabel.methods.auto.members import softmax
+from fewlabel.methods.auto.rounds import Shares, learned_scores
+from fewlabel.methods.auto.study import Study, search
+from fewlabel.methods.auto.trial import Trial
+from fewlabel.methods.graph.neighborhood import Neighborhood, Searched, report_conflicts
+from fewlabel.methods.method import Fit, Job, Method
+from fewlabel.methods.shares import KnownShares
+from fewlabel.models.projected import ProjectedModel
+from fewlabel.neighbors.row_graph import MOST_NEIGHBORS, Search
+from fewlabel.rows.gathered import gathered
+from fewlabel.rows.rows import RowBlock, Rows
+from fewlabel.rows.seeding import row_nodes
+
+SPACE_ROWS, SPACE_SEEDS = 4000, 500
+# Rows × dimensions, and rows × classes, of the sample. This is what bounds the driver's memory.
+MOST_CELLS = 8_000_000
+MOST_SEEDS = 10_000
+VOTERS = 8
+PRIOR = Prior(-0.6, 1.5, 0.8, 0.25)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method, KnownShares):
+    """Pools graph, kernel and class-shape learners in a metric that it learns. Needs no tuning."""
+
+    name = "auto"
+    estimator = "AutoLabeller"
+    takes_edges = True
+
+    n_neighbors: int = param(
+        14, "Neighbours of each row, not counting itself.", least=1, most=MOST_NEIGHBORS // 4
+    )
+    sample_size: int = param(
+        100_000, "Most distinct rows to learn on, beside the seeds. Fewer if they are wide.", least=100
+    )
+
+    def fit(self, job: Job) -> Fit:
+        return self._by_edges(job) if job.edges else self._by_features(job)
+
+    def _by_features(self, job: Job) -> Fit:
+        rows, record, n_classes = job.rows, job.record, job.rows.n_classes
+        known = self.checked_shares(n_classes)
+        with record.stage("sample"):
+            few = gathered(rows, SPACE_ROWS, SPACE_SEEDS)
+            projection = starting_space(join(block.vectors for block in few.blocks))
+            projected = projection.of_rows(rows)
+            size = min(self.sample_size, MOST_CELLS // max(projected.width, n_classes))
+            sample = gathered(projected, size, MOST_SEEDS)
+        searched = search(sample, self.n_neighbors, record)
+        report_conflicts(Job(sample, record), searched.nodes)
+        with record.stage("learn"):
+            counts = None if known is None else _copies(projected, sample, searched)
+            study = Study.of(searched, self.n_neighbors, counts)
+            shares = Shares(rows.seed_counts if known is None else known, known is not None)
+            trial = Trial.of(study, shares)
+            labelling = _ranked(learned_scores(study, trial.doubted(study.seeds), shares))
+            labelling.source[~study.walks.reached_from(study.seeds.nodes)] = Source.FALLBACK
+
+        tried = _ranked(trial.scores)
+        held = HeldOut(
+            study.seeds.classes[trial.places], tried.prediction, evidence(tried.chances, n_classes)
+        )
+        if self.calibrate:
+            weights = held.weights(np.bincount(labelling.prediction, minlength=n_classes))
+            labelling = PRIOR.fitted(held.evidence, held.right, weights, n_classes).apply(labelling)
+        with record.stage("labels"):
+            neighbors = searched.model(
+                _by_block(labelling, searched, n_classes), n_classes, min(VOTERS, searched.k)
+            )
+            labelled = neighbors.predict(projected)
+            if self.calibrate:
+                record.facts["estimated_accuracy"] = held.accuracy(
+                    Tally.of(labelled, rows.outline, n_classes).predicted
+                )
+        record.facts.update(n_neighbors=min(self.n_neighbors, searched.k), learned_on_rows=len(study.points))
+        return Fit(labelled, ProjectedModel(projection, neighbors), is_calibrated=True)
+
+    def _by_edges(self, job: Job) -> Fit:
+        rows, n_classes = job.rows, job.rows.n_classes
+        has_features = rows.width and rows.seed_counts.all()
+        walks = EdgeWalks(class_shares=self.class_shares, calibrate=self.calibrate)
+        by_edges = calibrated_fit(walks, replace(job, rows=replace(rows, width=0)) if has_features else job)
+        if not has_features:
+            return by_edges
+        aside = Job(rows, Record(seconds=job.record.seconds, warnings=job.record.warnings), job.engine)
+        by_features = self._by_features(aside).labelling
+        both = by_edges.labelling.map(lambda own, other: pooled(own, other, n_classes), by_features)
+        if estimates := list(
+            filter(None, (own.record.facts.get("estimated_accuracy") for own in (job, aside)))
+        ):
+            job.record.facts["estimated_accuracy"] = max(estimates, key=lambda own: own["estimate"])
+        if not job.wants_model:
+            return Fit(both, None, is_calibrated=True)
+        both = both.map(lambda own, block: own.with_seeds(block.seeds), rows.outline)
+        return Fit(*Neighborhood.of(job, Search()).with_features(both, None), is_calibrated=True)
+
+
+def _ranked(scores: Array) -> Labelling:
+    classes, chances = Labelling.blank(len(scores), kept_classes(scores.shape[1]))[:2]
+    rank_columns(classes, chances, np.ascontiguousarray(softmax(scores), np.float32), 0, 0.0)
+    return Labelling.inferred(classes, chances)
+
+
+def _by_block(labelling: Labelling, searched: Searched, n_classes: int) -> Blocks[Labelling]:
+    of_block = searched.nodes.numbering.of_block
+    return searched.nodes.blocks.map(
+        lambda block: with_seed_nodes(block, take(labelling, of_block(block.key)), n_classes)
+    )
+
+
+def _copies(rows: Rows, sample: Rows, searched: Searched) -> Array:
+    """How many rows each node stands for."""
+    hashes, first = np.unique(join(block.hashes for block in sample.blocks), return_index=True)
+
+    def count(block: RowBlock) -> Array:
+        places = np.searchsorted(hashes[:-1], block.hashes)
+        return np.bincount(places[hashes[places] == block.hashes], minlength=len(hashes))
+
+    return np.bincount(join(row_nodes(searched.nodes))[first], rows.blocks.sum(count))

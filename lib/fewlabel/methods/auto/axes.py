@@ -1,0 +1,69 @@
+"""The space that `auto` starts in, chosen without labels.
+
+Wide vectors are cut to their leading principal axes, by a randomised range finder (Halko, Martinsson and
+Tropp 2011). Then the directions along which near neighbours differ most are shrunk. Neighbours mostly share
+a class, so those directions say least about it.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from fewlabel.core.arrays import Array, Vectors
+from fewlabel.kernels.distances import squared_distances
+from fewlabel.models.projected import Projection
+
+LEAST_AXES, MOST_AXES = 64, 256
+KEPT_VARIANCE = 0.9  # of that along the first MOST_AXES
+MOST_SPARSE_COLUMNS = 1 << 15
+ASKERS, NEIGHBORS = 1000, 5
+LOCAL_RIDGE = 2.0
+
+
+def starting_space(vectors: Vectors) -> Projection:
+    """The map under which these vectors have mean 0 and a mean square of 1."""
+    columns = _commonest_columns(vectors) if sparse.issparse(vectors) else np.arange(vectors.shape[1])
+    used = vectors[:, columns].astype(np.float64)
+    center = np.asarray(used.mean(axis=0))
+    axes = np.eye(len(columns)) if len(columns) <= LEAST_AXES else _principal_axes(used, center)
+    axes = axes / spread(used @ axes - center @ axes)
+    points = used @ axes - center @ axes
+    shrinking = whitening(_local_scatter(points), LOCAL_RIDGE)
+    axes = axes @ shrinking / spread(points @ shrinking)
+    return Projection(columns, center.astype(np.float32), np.ascontiguousarray(axes.T, np.float32))
+
+
+def spread(points: Array) -> float:
+    """The root mean square of the rows' lengths, or 1 if that is 0."""
+    return float(np.sqrt(np.vdot(points, points) / len(points))) or 1.0
+
+
+def whitening(scatter: Array, ridge: float) -> Array:
+    """The map that makes a scatter round, after `ridge` times its mean variance is added all round."""
+    variances, axes = np.linalg.eigh(scatter)
+    variances = np.maximum(variances, 0)
+    return axes / np.sqrt(variances + ridge * variances.mean() + 1e-6)
+
+
+def _commonest_columns(vectors: sparse.csr_array) -> Array:
+    columns, counts = np.unique(np.append(vectors.indices, 0), return_counts=True)
+    return np.sort(columns[np.argsort(-counts, kind="stable")[:MOST_SPARSE_COLUMNS]])
+
+
+def _principal_axes(vectors: Vectors, center: Array) -> Array:
+    """The centre is taken off inside the products, which keeps sparse vectors sparse."""
+    axes = np.random.default_rng(0).standard_normal((len(center), min(MOST_AXES, *vectors.shape)))
+    for _ in range(2):
+        axes = linalg.qr(vectors.T @ (vectors @ axes - center @ axes), mode="economic")[0]
+    points = vectors @ axes - center @ axes
+    variances, turn = np.linalg.eigh(points.T @ points)
+    needed = np.searchsorted(np.cumsum(variances[::-1]), KEPT_VARIANCE * variances.sum()) + 1
+    return axes @ turn[:, ::-1][:, : max(needed, LEAST_AXES)]
+
+
+def _local_scatter(points: Array) -> Array:
+    askers = points[:ASKERS]
+    squares = squared_distances(askers.astype(np.float32, order="C"), points)
+    reach = min(NEIGHBORS + 1, len(points))
+    gaps = askers[:, None] - points[np.argpartition(squares, reach - 1, axis=1)[:, :reach]]
+    gaps = gaps.reshape(-1, points.shape[1])
+    return gaps.T @ gaps / len(gaps)
