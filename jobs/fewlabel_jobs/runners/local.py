@@ -39,7 +39,7 @@ class LocalRunner(Runner):
         reader, path, dialect = (
             pa.RecordBatchReader.from_batches(schema, batches),
             _path(table),
-            like and like.dialect,
+            like.dialect if like else None,
         )
         if path.is_dir() and table.format == "parquet":  # as Spark writes it
             with replacing(path) as draft:

@@ -73,7 +73,7 @@ class SparkRunner(Runner):
         self, parts: Sequence[Blocks[pa.Table]], schema: pa.Schema, table: Location, like: Source | None
     ) -> None:
         if store := self._store(table):
-            first, kinds = parts[0], spark_schema(schema, like and like.spark_schema)
+            first, kinds = parts[0], spark_schema(schema, like.spark_schema if like else None)
             assert isinstance(first, SparkBlocks)
             with first.layout.stepping():
                 frames = (frame_of(part, kinds, ordered=True) for part in parts)

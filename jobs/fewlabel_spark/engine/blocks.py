@@ -5,7 +5,7 @@ function over that one row, because after any other kind Spark forgets how the r
 sorted, and the next step's join would shuffle every block.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -99,7 +99,9 @@ class SparkBlocks(Blocks[Block]):
     def joined(self, function: Callable[..., Any], *beside: Any) -> tuple[DataFrame, list[str], Call]:
         """A row for each key with a cell for each argument, the cells' names, and the call that reads them."""
         layout, every = self.layout, [self, *beside]
-        listed = [own.held if isinstance(getattr(own, "held", None), list) else None for own in every]
+        listed: list[Any] = [
+            own.held if isinstance(getattr(own, "held", None), list) else None for own in every
+        ]
         framed = {f"cell{at}": own for at, own in enumerate(every) if listed[at] is None}
         # Blocks come first: every key has one, but not every key has mail.
         frames = [own._frame(layout, name) for name, own in framed.items() if isinstance(own, SparkBlocks)]
@@ -118,7 +120,7 @@ class SparkBlocks(Blocks[Block]):
     ) -> list[Any]:
         joined, cells, call = self.joined(function, *beside)
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             try:
                 result = combine(call.over(batches))
             except FewlabelError as error:

@@ -3,7 +3,7 @@
 import re
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ def checked_cores(spark: SparkSession) -> int:
 
 
 def _check_workers(every_core: DataFrame) -> None:
-    def version(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def version(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         # A nested function travels as code, so this runs where the package is missing.
         for _ in batches:
             pass

@@ -1,6 +1,6 @@
 """DataFrames into blocks and back. The input is read once, so it cannot change under a run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,11 @@ def column(name: str) -> Column:
     return F.col("`" + name.replace("`", "``") + "`")
 
 
+def by_position(rows: DataFrame) -> DataFrame:
+    """With plain names, for `mapInArrow`, which takes a dot in a name for a struct's field."""
+    return rows.toDF(*(f"column{at}" for at in range(len(rows.columns))))
+
+
 def arrow_schema(rows: DataFrame) -> pa.Schema:
     names = [name.casefold() for name in rows.columns]
     if repeated := next((name for name in rows.columns if names.count(name.casefold()) > 1), None):
@@ -40,12 +45,18 @@ def table_blocks(rows: DataFrame) -> SparkBlocks[pa.Table]:
     """The rows as Arrow tables, in their order."""
     schema, layout = arrow_schema(rows), Layout.of(rows.sparkSession)
 
-    def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for place, table in enumerate(regrouped(batches)):
-            yield pa.RecordBatch.from_pydict({"place": [place], "block": [dumps(table)]})
+            yield pa.RecordBatch.from_pydict(
+                {"place": [place], "block": [dumps(table.rename_columns(schema.names))]}
+            )
 
     with settings(layout.spark, {BATCH_ROWS: str(READ_ROWS)}):
-        packed = rows.mapInArrow(pack, "place long, block binary").withColumn("part", F.spark_partition_id())
+        packed = (
+            by_position(rows)
+            .mapInArrow(pack, "place long, block binary")
+            .withColumn("part", F.spark_partition_id())
+        )
         read = Checkpoint(packed, eager=False)
         found = sorted(read.frame.select("part", "place", F.length("block")).collect())
     if not found:
@@ -58,7 +69,7 @@ def table_blocks(rows: DataFrame) -> SparkBlocks[pa.Table]:
 def keyed_blocks(rows: DataFrame) -> SparkBlocks[bytes]:
     """Rows of a key and its bytes, as blocks."""
 
-    def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for keys, cells in (batch.columns for batch in batches):
             yield pa.RecordBatch.from_pydict({"key": keys, "block": list(map(dumps, cells.to_pylist()))})
 
@@ -97,7 +108,7 @@ def frame_of(
     joined, cells, call = blocks.joined(to_table, *beside)
     exact = to_arrow_schema(schema)
 
-    def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for _, table in call.over(batches):
             yield from table.cast(exact).to_batches()
 

@@ -1,6 +1,6 @@
 """The graph engine in which GraphFrames multiplies by the Laplacian and finds components."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,20 +39,19 @@ class FrameGraph(Graph):
         def values(key: int, inbox: dict[int, Array]) -> pa.Table:
             return pa.table([numbering.of_block(key), *inbox[key].T], ["id", *names])
 
+        def in_block(nodes: Array, *sums: Array) -> Pairs:
+            return Pairs(nodes - numbering.starts[numbering.owner(nodes)], np.stack(sums, axis=1))
+
         vertices = self._rows({"id": pa.int64()} | dict.fromkeys(names, pa.float32()), values, offers)
         slopes = F.struct(
             *((AM.edge["weight"] * (AM.dst[name] - AM.src[name])).alias(name) for name in names)
         )
         with self._row_wise():
             sums = GraphFrame(vertices.frame, self._edges.frame).aggregateMessages(
-                [F.sum(AM.msg[name]).cast("float").alias(name) for name in names], sendToDst=[slopes]
+                [F.struct(*(F.sum(AM.msg[name]).cast("float") for name in names)).alias("sums")],
+                sendToDst=[slopes],
             )
-            return self._mailed(
-                sums,
-                lambda nodes, *columns: Pairs(
-                    nodes - numbering.starts[numbering.owner(nodes)], np.stack(columns, axis=1)
-                ),
-            )
+            return self._mailed(sums, in_block, "sums.*")
 
     @staticmethod
     def laplacian(block: GraphBlock, values: Array, carried: dict[int, Any]) -> Array:
@@ -71,7 +70,9 @@ class FrameGraph(Graph):
         with self._row_wise():
             vertices = Checkpoint(edges.frame.select(F.explode(F.array("src", "dst")).alias("id")).distinct())
             found = GraphFrame(vertices.frame, edges.frame).connectedComponents(use_local_checkpoints=True)
-            stars = self._mailed(found, Pairs, F.min("id").over(Window.partitionBy("component")))
+            stars = self._mailed(
+                found, Pairs, F.min("id").over(Window.partitionBy("component")).alias("root")
+            )
         return keys.map(lambda _, inbox: join([NO_PAIRS, *inbox.values()]), stars)
 
     @property
@@ -103,11 +104,11 @@ class FrameGraph(Graph):
             },
         )
 
-    def _mailed(self, result: DataFrame, to_message: Callable[..., Any], *columns: Any) -> Mail:
+    def _mailed(self, result: DataFrame, to_message: Callable[..., Any], other: Any) -> Mail:
         """Send `to_message(ids, *other columns)` of a GraphFrames result to the ids' blocks, and free it."""
         numbering = self.numbering
 
-        def post(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def post(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 nodes, *others = (column.to_numpy() for column in batch.columns)
                 mail = numbering.to_owners(nodes, to_message(nodes, *others))
@@ -116,7 +117,7 @@ class FrameGraph(Graph):
                 yield pa.RecordBatch.from_pydict({"letters": [letters]})
 
         try:
-            rows = result.select("id", *columns) if columns else result
+            rows = result.select("id", other)
             return SparkMail(Checkpoint(rows.mapInArrow(post, "letters array<binary>")))
         finally:
             result.unpersist()

@@ -5,7 +5,7 @@ import io
 import pickle
 import sys
 import zipimport
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -59,7 +59,7 @@ class Call:
             *(_argument(next(remaining)) if own is None else own[key] for own in self.listed)
         )
 
-    def over(self, batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Any]]:
+    def over(self, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Any]]:
         """Each key beside its result, for rows of a key and its cells."""
         for batch in batches:
             for key, *cells in zip(*batch.columns, strict=True):

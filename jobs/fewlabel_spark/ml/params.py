@@ -35,7 +35,7 @@ class Declared(Params):
     groups: ClassVar[tuple[type[Parameters], ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        signature = {}
+        signature: dict[str, inspect.Parameter] = {}
         for group in cls.groups:
             signature |= {known.name: known for known in group.signature()}
             for name, declared in group.params().items():

@@ -1,6 +1,6 @@
 """The preparation of features as a Spark stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ from fewlabel.features import Preparation
 from fewlabel.pipeline.roles import Roles
 from fewlabel.pipeline.storage import MODEL_FORMAT, check_format, decoded, encoded
 from fewlabel.pipeline.survey import Survey
-from fewlabel_spark.engine.frames import arrow_schema, column, table_blocks
+from fewlabel_spark.engine.frames import arrow_schema, by_position, column, table_blocks
 from fewlabel_spark.ml.params import Declared, FeatureColumns
 from fewlabel_spark.ml.persistence import Stored
 from fewlabel_spark.tables.models import read_header, write_parts
@@ -50,17 +50,19 @@ class TablePreparerModel(Stored, Model):
     preparation: Preparation
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        preparation, name = self.preparation, self.chosen(Output).outputCol
+        preparation, names, name = self.preparation, dataset.columns, self.chosen(Output).outputCol
         if name.casefold() in map(str.casefold, dataset.columns):
             raise FewlabelError(f'The table already has a column "{name}". Set outputCol to another name.')
         preparation.transform(arrow_schema(dataset).empty_table())  # names any missing column now
 
-        def append(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def append(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                vectors = _as_spark_vectors(preparation.transform(pa.Table.from_batches([batch])))
-                yield pa.RecordBatch.from_arrays([*batch.columns, vectors], [*batch.schema.names, name])
+                vectors = _as_spark_vectors(preparation.transform(pa.table(batch.columns, names)))
+                yield pa.RecordBatch.from_arrays([*batch.columns, vectors], [*names, name])
 
-        return dataset.mapInArrow(append, StructType([*dataset.schema, StructField(name, VectorUDT())]))
+        return by_position(dataset).mapInArrow(
+            append, StructType([*dataset.schema, StructField(name, VectorUDT())])
+        )
 
     def write_data(self, spark: SparkSession, folder: str) -> None:
         write_parts(

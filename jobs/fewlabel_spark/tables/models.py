@@ -52,7 +52,7 @@ def write_model(spark: SparkSession, labeller: Labeller, folder: str) -> None:
 def read_header(folder: HadoopPath) -> bytes | None:
     with _reading(folder):
         first = _parts(folder).where(F.col(NUMBER) == HEADER).first()
-    return first and bytes(first[CONTENT])
+    return bytes(first[CONTENT]) if first else None
 
 
 def read_model(folder: HadoopPath) -> Labeller:

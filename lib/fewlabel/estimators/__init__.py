@@ -30,7 +30,7 @@ def _estimator_of(method: type[Method]) -> type[Estimator]:
 
     def __init__(self: Estimator, **settings: Any) -> None:
         method.check_names(settings)
-        vars(self).update(defaults | settings)
+        self.__dict__.update(defaults | settings)
 
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *method.signature()]

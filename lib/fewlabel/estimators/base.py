@@ -74,7 +74,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             self.labels_ = labelling.cluster
         self.n_iter_ = max(1, record.facts.get("iterations", 1))
         self.summary_ = record.summary()
-        vars(self).update({f"{name}_": value for name, value in fit.details.items()})
+        self.__dict__.update({f"{name}_": value for name, value in fit.details.items()})
         for message in record.warnings:
             warnings.warn(message, ConvergenceWarning if "converge" in message else UserWarning, stacklevel=2)
         return self

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from fewlabel.core.arrays import Array, Vectors, to_arrow
@@ -73,9 +72,12 @@ def coded(y: Any) -> tuple[Array, Array]:
     markers = [-1] if y.dtype.kind in "biuf" else [-1, "-1", ""]
     labelled = ~(pd.isna(y) | pd.Series(y).isin(markers).to_numpy())
     given = y[labelled]
-    if given.dtype == object and not any(isinstance(label, str) for label in given):
+    if given.dtype == object and (is_text := {isinstance(label, str) for label in given}) != {True}:
+        if True in is_text:
+            raise FewlabelError("y mixes text with other labels. Give every label one type.")
         given = np.array(given.tolist())
-    check_classification_targets(given)
+    if given.dtype.kind in "fc" and not (np.isfinite(given) & (given == given.round())).all():
+        raise FewlabelError("Unknown label type: y is continuous. Classes must be whole numbers or text.")
     classes, codes = np.unique(given, return_inverse=True)
     if len(classes) > MAX_CLASSES:
         raise FewlabelError(
@@ -91,7 +93,7 @@ def decoded(classes: Array, codes: Array) -> Array:
     if (codes >= 0).all():
         return classes[codes]
     is_signed = classes.dtype.kind in "if" and -1 not in classes
-    return (np.append(classes, -1) if is_signed else np.append(classes.astype(object), None))[codes]
+    return (np.append(classes, -1) if is_signed else np.array([*classes.tolist(), None], object))[codes]
 
 
 def edges_of(edges: Any) -> EdgeTable:

@@ -30,7 +30,7 @@ def nearest_arcs(index: Index, hits: Blocks[Array]) -> Blocks[Arcs]:
 def radius_arcs(index: Index, square: float, radius: float) -> Blocks[Arcs]:
     """Exact. The nodes whose list comes back full ask again with a longer one."""
     numbering = index.numbering
-    keys, sizes = index.blocks.scatter(range(numbering.blocks)), np.diff(numbering.starts)
+    keys, sizes = index.blocks.scatter(range(numbering.blocks)), np.diff(numbering.starts).tolist()
     # A pair at exactly the radius belongs, however its square was rounded.
     bound = min(square * (1 + 1e-6), float(np.finfo(np.float32).max))
 

@@ -26,10 +26,11 @@ class Picks(NamedTuple):
 
 class Round(NamedTuple):
     picks: Blocks[Picks]  # one at most for each component, in the block of its smallest node
-    count: int
+    picked: int
 
 
-NO_PICKS = Picks(*np.empty((2, 0), np.int64), Arcs(*np.empty((2, 0), np.int64), np.empty(0, np.float32)))
+_NONE = np.empty(0, np.int64)
+NO_PICKS = Picks(_NONE, _NONE, Arcs(_NONE, _NONE, np.empty(0, np.float32)))
 Choose = Callable[[Blocks[Array]], Blocks[Array]]
 Improve = Callable[[Blocks[Array], Round], Round]
 

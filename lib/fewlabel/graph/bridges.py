@@ -28,7 +28,7 @@ class Bridges:
         self.keys = floors.scatter(range(index.numbering.blocks))
 
     def __call__(self, component: Blocks[Array], current: Round) -> Round:
-        if current.count and not self.listed:
+        if current.picked and not self.listed:
             return current
         numbering = self.index.numbering
         graph_engine, component = component, component.moved_to(self.keys)
@@ -36,7 +36,7 @@ class Bridges:
         if count == 1:
             return current
         current = current._replace(picks=current.picks.moved_to(self.keys))
-        if current.count < count:
+        if current.picked < count:
             current = self._scout(component, current)
         if self.listed:
             current = self._certify(component, current, self.listed)

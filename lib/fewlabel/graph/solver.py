@@ -67,7 +67,8 @@ class Solver:
         """The solution for (n, width) right-hand sides, which are 0 on the nodes that are not free."""
         graph, count = self.graph, int(self.starts[-1])
         states = sides.map(lambda side: State(*[np.zeros_like(side), side, *[np.zeros_like(side)] * 3]))
-        length = energy = first_energy = None
+        length: Any = None
+        energy = first_energy = length
         # Iteration 0 solves on the aggregates alone: the start that this preconditioner requires.
         for iteration in range(self.max_iter + 2):
             smooth = partial(_advance_and_smooth, graph.offer, count, length)
@@ -133,7 +134,7 @@ def _turn(
     )
 
 
-def _combined(reports: list[tuple[Array, ...]]) -> tuple[Array, ...]:
+def _combined(reports: list[tuple[Array, ...]]) -> tuple[Any, ...]:
     *sums, changes = zip(*reports, strict=True)
     return *(np.sum(parts, axis=0, dtype=np.float64) for parts in sums), np.max(changes, axis=0)
 

@@ -38,7 +38,7 @@ def hierarchy(weights: Adjacency, free: Array, shift: Array) -> list[Level]:
     *entries, leak = _contract(weights, shift.astype(np.float64), own, count)
     weights = Adjacency(np.searchsorted(entries[0], np.arange(count + 1, dtype=np.int32)), *entries[1:])
     levels: list[Level] = []
-    least = np.zeros(count)
+    least: Array = np.zeros(count)
     while True:
         middle, degree = _middles_and_degrees(weights)
         diagonal = degree + np.maximum(leak, least)

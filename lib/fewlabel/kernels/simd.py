@@ -10,13 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # Four sums of this width fill half of the registers.
 WIDE = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
+# Callers leave out an intrinsic's first argument, which numba's own annotations do not say.
+intrinsic: Any = extending.intrinsic
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
 

@@ -13,6 +13,8 @@ from fewlabel.kernels.ranking import rank_columns
 from fewlabel.models.model import Model, State
 from fewlabel.rows.rows import RowBlock, Rows
 
+FAR = 3  # root mean squared distances
+
 
 @dataclass(frozen=True)
 class CenterModel(Model):
@@ -36,7 +38,7 @@ class CenterModel(Model):
 
     def label(self, block: RowBlock) -> Labelling:
         """A class's score falls with the distance to its nearest centre, as a Gaussian of the fit's spread."""
-        center, _ = self.assign(block.vectors, block.seeds)
+        center, to_center = self.assign(block.vectors, block.seeds)
         labelled = self.per_class * self.n_classes
         classes, chances = Labelling.blank(len(center), kept_classes(self.n_classes))[:2]
         if labelled:
@@ -47,6 +49,10 @@ class CenterModel(Model):
             with np.errstate(over="ignore"):
                 total = np.exp(sharpness * (-nearest - chances[:, :1])).sum(axis=1, keepdims=True)
                 chances = np.exp(sharpness * (chances - chances[:, :1])) / total
+            # A row far beyond the fitted ones is unlike any class, and its odds tend to even.
+            reach = FAR**2 * self.spread
+            trust = np.divide(reach, to_center, out=np.ones(len(center)), where=to_center > reach)[:, None]
+            chances = trust * chances + (1 - trust) / self.n_classes
         classes[(center >= labelled) | ~block.valid] = -1
         labelling = Labelling.inferred(classes, chances, np.where(block.valid, self.numbers[center], -1))
         labelling.source[~block.valid] = Source.INVALID

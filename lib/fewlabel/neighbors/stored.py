@@ -25,7 +25,8 @@ def regions_from_state(state: dict[str, Any]) -> Regions | Shards:
 
 
 def block_state(block: IndexBlock) -> dict[str, Any]:
-    shelf, vectors = block.shelf, block.shelf.vectors
+    shelf = block.shelf
+    vectors: Any = shelf.vectors
     if isinstance(shelf, SparseShelf):
         return {
             "key": block.key,

@@ -59,7 +59,7 @@ def stored_parts(labeller: Labeller) -> tuple[bytes, Blocks[bytes] | None]:
         "model": small,
         "blocks": blocks.count if blocks else 0,
     }
-    return encoded(header), blocks and blocks.map(encoded)
+    return encoded(header), blocks.map(encoded) if blocks else None
 
 
 def from_parts(

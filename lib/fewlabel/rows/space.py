@@ -36,7 +36,7 @@ class Space:
     @classmethod
     def fit(cls, sample: Vectors, metric: str) -> "Space":
         """Most vectors need neither offset nor scale, and then they are not copied."""
-        if metric == "cosine" or sparse.issparse(sample) or not len(sample):
+        if metric == "cosine" or sparse.issparse(sample) or not sample.size:
             return cls(metric)
         median = np.median(sample.astype(np.float64), axis=0)
         reaches = np.abs(sample - median).max(axis=1)

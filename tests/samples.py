@@ -1,0 +1,47 @@
+"""Small inputs that tests share."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+from sklearn.datasets import load_digits, make_blobs
+
+CORE = ["kmeans", "propagation", "mst"]
+
+
+def few(truth, per_class=3):
+    """The first rows of each class keep their label."""
+    y = np.full(len(truth), -1)
+    for label in np.unique(truth):
+        y[np.flatnonzero(truth == label)[:per_class]] = label
+    return y
+
+
+@cache
+def digits():
+    """With a little noise, so that no two distances are equal."""
+    X, truth = load_digits(return_X_y=True)
+    X = (X + np.random.default_rng(0).normal(0, 0.01, X.shape)).astype(np.float32)
+    return X, few(truth, 5), truth
+
+
+def blobs(rows=600, width=5, classes=3, spread=2.0, seed=0):
+    X, truth = make_blobs(rows, width, centers=classes, cluster_std=spread, random_state=seed)
+    return X.astype(np.float32), few(truth), truth
+
+
+def points(positions, seeds):
+    """One-dimensional rows, as a table. `seeds` gives labels by position."""
+    return {"x": [[float(at)] for at in positions], "label": [seeds.get(at) for at in positions]}
+
+
+def as_columns(X, y):
+    return {
+        "id": np.arange(len(y)),
+        "features": list(X),
+        "label": [None if code < 0 else int(code) for code in y],
+    }
+
+
+def frame(spark, X, y):
+    return spark.createDataFrame(pa.table(as_columns(X, y)))

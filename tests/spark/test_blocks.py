@@ -1,0 +1,73 @@
+import gc
+
+import numpy as np
+import pytest
+
+from fewlabel.core.blocks import Output
+from fewlabel.core.errors import FewlabelError
+from fewlabel_spark.engine.blocks import scattered
+from fewlabel_spark.engine.layout import Layout
+
+
+def cached(spark):
+    gc.collect()
+    return set(spark.sparkContext._jsc.getPersistentRDDs())
+
+
+def plan_of(blocks, *beside):
+    with blocks.layout.stepping():
+        return blocks.joined(print, *beside)[0]._jdf.queryExecution().executedPlan().toString()
+
+
+def test_mail_arrives_by_sender_in_order(spark):
+    keys = scattered(Layout.of(spark), range(5))
+    mail = keys.send(lambda key: {0: key * 10, 3: -key} if key else {})
+    assert keys.collect(lambda _, inbox: list(inbox.items()), mail) == [
+        [(1, 10), (2, 20), (3, 30), (4, 40)],
+        [],
+        [],
+        [(1, -1), (2, -2), (3, -3), (4, -4)],
+        [],
+    ]
+
+
+def test_large_blocks_go_out_and_come_back_in_order(spark):
+    arrays = [np.full(1_500_000, key) for key in range(5)]
+    for sent, back in zip(arrays, scattered(Layout.of(spark), arrays).map(np.negative), strict=True):
+        np.testing.assert_array_equal(back, -sent)
+
+
+def test_only_mail_is_shuffled(spark):
+    blocks, mail, _ = scattered(Layout.of(spark), range(4)).step(lambda key: Output(key, {0: key}))
+    later = blocks.map(abs)
+    assert plan_of(later, blocks).count("Exchange") == 0
+    assert plan_of(later, blocks, mail).count("Exchange") == 1
+
+
+def test_blocks_of_different_layouts_meet(spark):
+    narrow, wide = (scattered(Layout(spark, partitions), range(7)).map(abs) for partitions in (2, 5))
+    assert narrow.collect(lambda a, b: a * b, wide) == [key * key for key in range(7)]
+
+
+def test_a_users_mistake_arrives_as_itself(spark):
+    def refuse(key):
+        raise FewlabelError("Mend it.")
+
+    keys = scattered(Layout.of(spark), range(3))
+    for action in (keys.map, keys.collect, keys.sum):
+        with pytest.raises(FewlabelError, match=r"^Mend it\.$"):
+            action(refuse)
+
+
+def test_a_long_loop_leaves_no_lineage_cache_or_setting_behind(spark):
+    before, settings = cached(spark), spark.conf.getAll
+    blocks = scattered(Layout.of(spark), [np.zeros(100)] * 2).map(abs)
+    first = plan_of(blocks).count("\n")
+    for _ in range(100):
+        blocks = blocks.map(lambda own: own + 1)
+    assert blocks.sum(np.sum) == 20_000
+    assert plan_of(blocks).count("\n") == first
+    assert len(cached(spark) - before) <= 2
+    del blocks
+    assert cached(spark) <= before
+    assert spark.conf.getAll == settings
