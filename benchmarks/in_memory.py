@@ -1,0 +1,155 @@
+"""The core jobs in memory, each beside its fastest peer. Both sides compile on a small input first."""
+
+import multiprocessing
+import resource
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import fewlabel
+from datasets import SCRATCH, few_labels, mnist1m, vectors
+from harness import Recall, accuracy, compare, main, timed
+
+WARM_UP = 20_000
+
+
+def kmeans(data: Path) -> None:
+    from sklearn.cluster import KMeans
+
+    X, _ = mnist1m(data)
+    ours, theirs = (
+        kind(n_clusters=100, init=X[:100], n_init=1, max_iter=20, tol=0) for kind in (fewlabel.KMeans, KMeans)
+    )
+    (our_time, _), (their_time, _) = (timed(lambda model=model: model.fit(X), 3) for model in (ours, theirs))
+    quality = f"cost {ours.inertia_ / theirs.inertia_:.4f} of theirs"
+    compare("`kmeans`, mnist1m, K = 100, 20 iterations", "scikit-learn", their_time, our_time, quality)
+
+
+def descent(X: np.ndarray, n_neighbors: int = 11) -> tuple[np.ndarray, np.ndarray]:
+    from pynndescent import NNDescent
+
+    return NNDescent(X, n_neighbors=n_neighbors, n_jobs=-1, low_memory=True).neighbor_graph
+
+
+def inverted_lists(X: np.ndarray, recall: Recall) -> tuple[float, float]:
+    """faiss with the fewest probes that reach the target. Finding that number is not counted."""
+    import faiss
+
+    def built() -> "faiss.Index":
+        index = faiss.index_factory(X.shape[1], f"IVF{2 * int(len(X) ** 0.5)},Flat")
+        index.cp.niter, index.cp.max_points_per_centroid = 5, 40
+        index.train(X)
+        index.add(X)
+        return index
+
+    building, index = timed(built)
+    lists = np.zeros((len(X), 11), np.int64)
+    while recall(lists) < 0.95:
+        index.nprobe += 1
+        lists[recall.rows] = index.search(X[recall.rows], 11)[1]
+    return building + timed(lambda: index.search(X, 11))[0], recall(lists)
+
+
+def neighbours(data: Path) -> None:
+    for name, (X, _) in (("mnist1m", mnist1m(data)), ("mnist", vectors(data, "mnist"))):
+        recall, work = Recall(X), f"10 neighbours, {name}"
+        fewlabel.nearest_neighbors(X[:WARM_UP]), descent(X[:WARM_UP])
+        our_time, (ours, _) = timed(lambda X=X: fewlabel.nearest_neighbors(X), 2)
+        for width in range(11, 30):  # the shortest lists that reach the target
+            their_time, (theirs, _) = timed(lambda X=X, width=width: descent(X, width))
+            if recall(theirs) >= 0.95:
+                break
+        compare(
+            work,
+            "pynndescent",
+            their_time,
+            our_time,
+            f"recall {recall(ours):.3f}, theirs {recall(theirs):.3f}",
+        )
+        their_time, theirs = inverted_lists(X, recall)
+        compare(work, "faiss IVF", their_time, our_time, f"theirs {theirs:.3f}")
+
+
+def laplace(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    import graphlearning
+
+    weights = sparse.csr_matrix(graphlearning.weightmatrix.knn(None, 10, knn_data=descent(X)))
+    seeds = np.flatnonzero(labels >= 0)
+    return graphlearning.ssl.laplace(weights).fit_predict(seeds, labels[seeds])
+
+
+def propagation(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return fewlabel.LabelPropagation().fit(X, labels).transduction_
+
+
+def _labelled(data: Path, side: str) -> tuple[float, float, float]:
+    label = {"laplace": laplace, "propagation": propagation}[side]
+    X, truth = mnist1m(data)
+    labels = few_labels(truth, 100)
+    label(X[:WARM_UP], few_labels(truth[:WARM_UP], 100))
+    seconds, predicted = timed(lambda: label(X, labels))
+    return (
+        seconds,
+        accuracy(predicted, labels, truth),
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+    )
+
+
+def in_own_process(data: Path, side: str) -> tuple[float, float, float]:
+    """Seconds, accuracy, and the peak memory in GB."""
+    mnist1m(data)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
+        return process.submit(_labelled, data, side).result()
+
+
+def labels(data: Path) -> None:
+    ours, theirs = in_own_process(data, "propagation"), in_own_process(data, "laplace")
+    quality = f"{ours[1]:.1%} in {ours[2]:.1f} GB, theirs {theirs[1]:.1%} in {theirs[2]:.1f} GB"
+    compare("Vectors to labels, mnist1m", "pynndescent and GraphLearning", theirs[0], ours[0], quality)
+
+
+def mst(data: Path) -> None:
+    import quitefastmst
+
+    X, _ = mnist1m(data)
+    low = np.random.default_rng(0).standard_normal((1_000_000, 3), np.float32)
+    for name, rows, modes in (("70,000 × 64", X[:70_000], (True, False)), ("1,000,000 × 3", low, (True,))):
+        their_time, _ = timed(lambda rows=rows: quitefastmst.mst_euclid(rows), 1 if rows is not low else 3)
+        for exact in modes:
+            our_time, _ = timed(
+                lambda rows=rows, exact=exact: fewlabel.SpanningTree(exact=exact).fit(rows), 3
+            )
+            compare(f"{'Exact' if exact else 'Default'} `mst`, {name}", "quitefastmst", their_time, our_time)
+
+
+def command(data: Path) -> None:
+    """The whole process on 2,000 rows, with nothing compiled yet, and again."""
+    table = pd.read_csv(data / "bank.csv", sep=";").head(2000)
+    table.loc[table.groupby("y").cumcount() >= 5, "y"] = None
+    SCRATCH.mkdir(exist_ok=True)
+    table.to_csv(SCRATCH / "small.csv", index=False)
+    arguments = [
+        "label",
+        SCRATCH / "small.csv",
+        "--label",
+        "y",
+        "--out",
+        SCRATCH / "small_out.csv",
+        "--overwrite",
+    ]
+    with tempfile.TemporaryDirectory() as cache:
+        line = ["env", f"NUMBA_CACHE_DIR={cache}", Path(sys.executable).with_name("fewlabel"), *arguments]
+        cold, warm = (
+            timed(lambda: subprocess.run(line, check=True, capture_output=True), n)[0] for n in (1, 3)
+        )
+    print(f"| `fewlabel label`, 2,000 rows | | | {warm:.2f} s | | the first run ever takes {cold:.0f} s |")
+
+
+if __name__ == "__main__":
+    main(__doc__, kmeans, neighbours, labels, mst, command)
