@@ -1,7 +1,6 @@
 """Squared Euclidean distances, four vectors against a panel of `WIDE` others at a time.
 
-They are sums of squared differences, not ‖a‖² + ‖b‖² − 2a·b. So they are right far from the origin, and
-a pair's distance has the same bits in either direction and in any block: there is nothing to re-rank.
+They are sums of squared differences, not ‖a‖² + ‖b‖² − 2a·b, so they are right far from the origin.
 """
 
 from typing import Any
@@ -11,7 +10,8 @@ from scipy import sparse
 
 from fewlabel.core.arrays import Array, Vectors
 from fewlabel.kernels.compiler import inlined, kernel
-from fewlabel.kernels.simd import WIDE, load, multiply_add, repeat, store, where_less
+from fewlabel.kernels.shortlist import dense_nearest
+from fewlabel.kernels.simd import WIDE, load, multiply_add, repeat, store
 
 
 @inlined
@@ -74,24 +74,6 @@ def _dense_distances(vectors: Array, centers: Array) -> Array:
     return out[: len(vectors), : len(centers)]
 
 
-@kernel
-def _dense_nearest(vectors: Array, centers: Array) -> tuple[Array, Array]:
-    count, last = len(vectors), len(centers) - 1
-    nearest, squared = np.empty(count + WIDE, np.float32), np.empty(count + WIDE, np.float32)
-    panels = new_panels(WIDE, vectors.shape[1])
-    for start in range(0, count, WIDE):
-        fill_panels(panels, vectors[start : start + WIDE])
-        best, least = repeat(0, WIDE), repeat(np.inf, WIDE)
-        for at in range(0, last + 1, 4):
-            sums = tile(panels, 0, centers, at, min(at + 1, last), min(at + 2, last), min(at + 3, last))
-            for member in range(4):
-                best = where_less(sums[member], least, repeat(at + member, WIDE), best)
-                least = where_less(sums[member], least, sums[member], least)
-        store(nearest, start, best)
-        store(squared, start, least)
-    return nearest[:count].astype(np.int32), squared[:count]
-
-
 def squared_distances(vectors: Vectors, centers: Array) -> Array:
     """(n, width) vectors and (m, width) dense centres → (n, m)."""
     if not sparse.issparse(vectors):
@@ -104,7 +86,9 @@ def squared_distances(vectors: Vectors, centers: Array) -> Array:
 def nearest_center(vectors: Vectors, centers: Array) -> tuple[Array, Array]:
     """Each vector's nearest centre, the first among equals, and the squared distance to it."""
     if not sparse.issparse(vectors):
-        return _dense_nearest(vectors, np.ascontiguousarray(centers, np.float32))
+        return dense_nearest(
+            np.ascontiguousarray(vectors, np.float32), np.ascontiguousarray(centers, np.float32)
+        )
     squared = squared_distances(vectors, centers)
     return squared.argmin(axis=1).astype(np.int32), squared.min(axis=1)
 

@@ -4,37 +4,11 @@ import numpy as np
 
 from fewlabel.core.arrays import Array
 from fewlabel.kernels.compiler import inlined, kernel
-from fewlabel.kernels.distances import fill_panels, four_rows, new_panels
-from fewlabel.kernels.simd import (
-    WIDE,
-    at_most,
-    count_bits,
-    load,
-    lowest_bit,
-    multiply_add,
-    repeat,
-    store,
-    where_less,
-)
+from fewlabel.kernels.shortlist import ROUGH, bound_four, encode_panels, nearest_of_row, new_room, slack
+from fewlabel.kernels.simd import WIDE, at_most, count_bits, load, lowest_bit, multiply_add, repeat
 
 # Relative error allowed for in a float32 squared distance, so that rounding never prunes a true neighbour.
 ROUNDING = 1e-4
-
-
-@inlined
-def _nearest(squares: Array, lanes: Array) -> int:
-    least = repeat(np.inf, WIDE)
-    for start in range(0, len(squares), WIDE):
-        least = where_less(load(squares, start, WIDE), least, load(squares, start, WIDE), least)
-    store(lanes, 0, least)
-    smallest = lanes[0]
-    for lane in range(WIDE):
-        smallest = min(smallest, lanes[lane])
-    for start in range(0, len(squares), WIDE):
-        bits = at_most(load(squares, start, WIDE), smallest)
-        if bits:
-            return start + lowest_bit(bits)
-    return 0
 
 
 @inlined
@@ -73,17 +47,19 @@ def probes(
     Cells with ‖q − c‖² above the query's ceiling are left out. With fewer than all cells as `most`, the
     ceilings are first set so that each admits that many.
     """
-    panels = new_panels(len(centers), centers.shape[1])
-    fill_panels(panels, centers)
-    four, lanes = np.empty((4, len(panels) * WIDE), np.float32), np.empty(WIDE, np.float32)
+    room = new_room(centers.shape[1])
+    panels, rough = encode_panels(room, centers), np.float32(ROUGH) * slack(centers.shape[1])
+    four = np.empty((4, len(panels.lengths)), np.float32)
     pairs, count = np.empty((8 * (len(queries) + len(centers)), 2), np.int32), 0
     for first in range(0, len(queries), 4):
-        four_rows(panels, queries, first, four)
+        bound_four(room, panels, queries, first, four)
         if count + 4 * len(centers) >= len(pairs):
             pairs = np.concatenate((pairs, pairs))
         for query in range(first, min(first + 4, len(queries))):
             squares, slope = four[query - first], repeat(-reach[query], WIDE)
-            own = _nearest(squares, lanes)
+            own = nearest_of_row(
+                queries, query, centers, four, query - first, rough * room.four.lengths[query - first]
+            )
             if most < len(centers):
                 ceilings[query] = _ceiling(squares, squares[own], most)
             for start in range(0, len(centers), WIDE):

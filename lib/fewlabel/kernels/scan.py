@@ -4,9 +4,9 @@ import numpy as np
 
 from fewlabel.core.arrays import Array
 from fewlabel.kernels.compiler import inlined, kernel
-from fewlabel.kernels.distances import fill_panels, new_panels, tile
 from fewlabel.kernels.hits import admit, as_hit, worst_square
-from fewlabel.kernels.simd import WIDE, at_most, lowest_bit, store
+from fewlabel.kernels.shortlist import bounds, encode_four, encode_panels, four_from, new_room, pair_square
+from fewlabel.kernels.simd import WIDE, at_most, lowest_bit
 
 
 @inlined
@@ -43,8 +43,7 @@ def scan_cells(
     either end. `vectors` are sorted by cell, and numbered from `first_node`.
     """
     ordered, starts = _queries_by_cell(asking, cells, len(cell_starts) - 1)
-    panels = new_panels(np.diff(cell_starts).max(), vectors.shape[1])
-    squares = np.empty(WIDE, np.float32)
+    room = new_room(vectors.shape[1])
     for cell in range(len(cell_starts) - 1):
         begin, end = cell_starts[cell], cell_starts[cell + 1]
         visitors = ordered[starts[cell] : starts[cell + 1]]
@@ -52,30 +51,30 @@ def scan_cells(
             continue
         if groups[begin:end].min() == groups[begin:end].max():
             visitors = visitors[query_groups[visitors] != groups[begin]]
-        fill_panels(panels, vectors[begin:end])
-        last = len(visitors) - 1
-        for at in range(0, last + 1, 4):
-            a, b = visitors[at], visitors[min(at + 1, last)]
-            c, d = visitors[min(at + 2, last)], visitors[min(at + 3, last)]
-            for panel in range(-(-(end - begin) // WIDE)):
-                sums = tile(panels, panel, queries, a, b, c, d)
+        panels = encode_panels(room, vectors[begin:end])
+        for at in range(0, len(visitors), 4):
+            a, b, c, d = four_from(at, len(visitors))
+            four = visitors[a], visitors[b], visitors[c], visitors[d]
+            encode_four(room, queries, four)
+            for panel in range(len(panels.pairs)):
+                low = bounds(panels, panel, room.four)
                 passing = (
-                    at_most(sums[0], worst_square(hits, a)),
-                    at_most(sums[1], worst_square(hits, b)),
-                    at_most(sums[2], worst_square(hits, c)),
-                    at_most(sums[3], worst_square(hits, d)),
+                    at_most(low[0], worst_square(hits, four[0])),
+                    at_most(low[1], worst_square(hits, four[1])),
+                    at_most(low[2], worst_square(hits, four[2])),
+                    at_most(low[3], worst_square(hits, four[3])),
                 )
                 if not passing[0] | passing[1] | passing[2] | passing[3]:
                     continue
-                for member in range(min(4, last + 1 - at)):
-                    query, bits = visitors[at + member], passing[member]
-                    store(squares, 0, sums[member])
+                for member in range(min(4, len(visitors) - at)):
+                    query, bits = four[member], passing[member]
                     while bits:
-                        lane = lowest_bit(bits)
+                        node = begin + panel * WIDE + lowest_bit(bits)
                         bits &= bits - 1
-                        node = begin + panel * WIDE + lane
                         if groups[node] != query_groups[query]:
-                            squared = max(squares[lane], floors[node], query_floors[query])
+                            squared = max(
+                                pair_square(queries, query, vectors, node), floors[node], query_floors[query]
+                            )
                             admit(hits, query, as_hit(squared, first_node + node))
 
 

@@ -6,7 +6,7 @@ Positions count elements from the start of a C-contiguous array, and are not che
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import binding, ir
@@ -19,23 +19,22 @@ WIDE = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 # Callers leave out an intrinsic's first argument, which numba's own annotations do not say.
 intrinsic: Any = extending.intrinsic
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 
 
 class Lanes(types.Type):
-    def __init__(self, count: int) -> None:
-        self.count = count
-        super().__init__(f"float32x{count}")
-
-    @property
-    def llvm(self) -> ir.VectorType:
-        return ir.VectorType(_FLOAT, self.count)
+    def __init__(self, count: int, element: ir.Type = _FLOAT) -> None:
+        self.count, self.llvm = count, ir.VectorType(element, count)
+        super().__init__(f"{element}x{count}")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, lanes.llvm)
+
+
+_PRODUCTS = Lanes(WIDE, _INT)
 
 
 def _lanes(count: Any) -> Lanes:
@@ -47,10 +46,13 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, position: 
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [position])
 
 
+def _picked(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
 def _repeat(builder: Any, value: Any, count: int) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
-    first = builder.insert_element(empty, value, _INT(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, count), [0] * count))
+    return _picked(builder, builder.insert_element(empty, value, _INT(0)), [0] * count)
 
 
 @intrinsic(prefer_literal=True)
@@ -126,6 +128,75 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 @intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+def _folded(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """An intrinsic that combines a power of two of lanes into one number, always in the same order."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (lanes,) = arguments
+        while half := lanes.type.count // 2:
+            lanes = combine(
+                builder, _picked(builder, lanes, range(half)), _picked(builder, lanes, range(half, 2 * half))
+            )
+        return builder.extract_element(lanes, _INT(0))
+
+    return intrinsic(lambda typing, lanes: (types.float32(lanes), emit))
+
+
+total = _folded(lambda builder, a, b: builder.fadd(a, b))
+smallest = _folded(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def store_rounded(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
+    """Into an int16 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rint = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(lanes.llvm, [lanes.llvm]), f"llvm.rint.v{lanes.count}f32"
+        )
+        whole = builder.fptosi(builder.call(rint, arguments[2:]), ir.VectorType(_INT, lanes.count))
+        short = builder.trunc(whole, ir.VectorType(_SHORT, lanes.count))
+        address = _address(context, builder, array, *arguments[:2])
+        builder.store(short, builder.bitcast(address, short.type.as_pointer()), align=2)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def no_products(typing: Any) -> Any:
+    return _PRODUCTS(), lambda context, builder, signature, arguments: ir.Constant(_PRODUCTS.llvm, None)
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, pairs: Any, position: Any, pair: Any) -> Any:
+    """`sums` plus the dot products of `WIDE` pairs of int16 with one pair. Each pair is held as an int32.
+
+    Most processors have one instruction for this, which does twice the work of a float32 product.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, pairs, *arguments[1:3]), sums.llvm.as_pointer())
+        a, b = (
+            builder.sext(
+                builder.bitcast(held, ir.VectorType(_SHORT, 2 * WIDE)), ir.VectorType(_INT, 2 * WIDE)
+            )
+            for held in (builder.load(address, align=4), _repeat(builder, arguments[3], WIDE))
+        )
+        products = builder.mul(a, b)
+        even, odd = (_picked(builder, products, range(first, 2 * WIDE, 2)) for first in (0, 1))
+        return builder.add(arguments[0], builder.add(even, odd))
+
+    return sums(sums, pairs, types.intp, types.int32), emit
+
+
+@intrinsic
+def as_floats(typing: Any, sums: Any) -> Any:
+    floats = Lanes(sums.count)
+    return floats(sums), lambda context, builder, signature, arguments: builder.sitofp(
+        *arguments, floats.llvm
+    )
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
