@@ -34,8 +34,7 @@ class Calibration(NamedTuple):
     n_classes: int
 
     def confidence(self, evidence: Array) -> Array:
-        skill = (1 + np.tanh((self.intercept + self.slope * evidence) / 2)) / 2
-        return (1 + (self.n_classes - 1) * skill.clip(1e-4, 1 - 1e-4)) / self.n_classes
+        return _confidence(self.intercept + self.slope * evidence, self.n_classes)
 
     def apply(self, labelling: Labelling) -> Labelling:
         """The other classes keep their ratios, and share what the confidence leaves."""
@@ -43,11 +42,18 @@ class Calibration(NamedTuple):
         confidence = self.confidence(evidence(raw, self.n_classes)).astype(np.float32)
         left = np.maximum(others @ np.ones(others.shape[1], np.float32), 1 - raw[:, 0])
         chances = raw * ((1 - confidence) / np.maximum(left, np.float32(1e-30)))[:, None]
-        np.minimum(chances, RUNNER_UP * confidence[:, None], out=chances)
         chances[:, 0] = confidence
+        crowded = np.flatnonzero(chances[:, 1] > RUNNER_UP * confidence)
+        chances[crowded, 1:] = self._levelled(chances[crowded]) * (labelling.classes[crowded, 1:] >= 0)
         settled = (labelling.prediction < 0) | (labelling.source == Source.SEED)
         chances[settled] = raw[settled]
         return labelling._replace(chances=chances)
+
+    def _levelled(self, chances: Array) -> Array:
+        """The other classes' chances, drawn toward their mean until none passes the prediction's."""
+        mean = (1 - chances[:, :1]) / (self.n_classes - 1)
+        kept = RUNNER_UP * (chances[:, :1] - mean) / np.maximum(chances[:, 1:2] - mean, np.float32(1e-30))
+        return mean + np.minimum(kept, 1) * (chances[:, 1:] - mean)
 
 
 class Prior(NamedTuple):
@@ -64,7 +70,13 @@ class Prior(NamedTuple):
         # Seeds of nearly equal evidence are summed first, which bounds the work.
         levels, level = np.unique(np.round(evidence, 1), return_inverse=True)
         hits, misses = (np.bincount(level, weights * wanted, len(levels)) for wanted in (right, ~right))
-        chances = Calibration(intercepts, slopes, n_classes).confidence(levels)
+        chances = _confidence(intercepts + slopes * levels, n_classes)
         logs = np.log(chances) @ hits + np.log1p(-chances) @ misses - (across**2 + down**2)[:, 0] / 2
         posterior = np.exp(logs - logs.max())
-        return Calibration(*(posterior @ np.c_[intercepts, slopes] / posterior.sum()).tolist(), n_classes)
+        intercept, slope = (posterior @ np.c_[intercepts, slopes] / posterior.sum()).tolist()
+        return Calibration(intercept, slope, n_classes)
+
+
+def _confidence(logits: Array, n_classes: int) -> Array:
+    skill = (1 + np.tanh(logits / 2)) / 2
+    return (1 + (n_classes - 1) * skill.clip(0.01, 0.9999)) / n_classes

@@ -1,6 +1,6 @@
 """Cross-validation of any method: hide a fold of the seeds, fit again, and see what they are taken for."""
 
-from collections.abc import Iterator
+import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -36,6 +36,12 @@ class Tally(NamedTuple):
 
         sums = labelling.sum(totals, outline)
         return cls(sums[:-1], float(sums[-1] / max(sums[:-1].sum(), 1)))
+
+
+class Validation(NamedTuple):
+    held: HeldOut
+    shares: Array  # of the classes, as estimated
+    seconds: float  # of the median fit, which leaves out a search that the fits share
 
 
 class Keyed(NamedTuple):
@@ -74,24 +80,26 @@ class Refits:
         folds = [take(seeds, np.flatnonzero(fold == at)) for at in range(FOLDS if fold.max() > NEVER else 0)]
         return cls(replace(job, wants_model=False, searches={}), keys, folds)
 
-    def held_out(self, method: Method) -> HeldOut:
+    def validate(self, method: Method) -> Validation:
+        held, tallies, seconds = zip(*(self._refit(method, hidden) for hidden in self.folds), strict=True)
+        shares = join(held).class_shares(sum(tally.predicted for tally in tallies))
+        return Validation(join(held), shares, float(np.median(seconds)))
+
+    def _refit(self, method: Method, hidden: Keyed) -> tuple[HeldOut, Tally, float]:
         """Evidence is measured from the mean of its own fit, since raw margins shrink as a table grows."""
-        return join(self._held_out(method))
 
-    def _held_out(self, method: Method) -> Iterator[HeldOut]:
-        n_classes = self.job.rows.n_classes
-        for hidden in self.folds:
+        def pick(own: Labelling, keys: Array) -> tuple[Array, Labelling]:
+            rows = np.flatnonzero(np.isin(keys, hidden.keys))
+            found, first = np.unique(keys[rows], return_index=True)
+            return found, take(own, rows[first])
 
-            def pick(own: Labelling, keys: Array, hidden: Keyed = hidden) -> tuple[Array, Labelling]:
-                found, rows = np.intersect1d(keys, hidden.keys, return_indices=True)[:2]
-                return found, take(own, rows)
-
-            job = self._without(hidden)
-            labelling = method.fit(job).labelling
-            keys, found = map(join, zip(*labelling.collect(pick, self.keys), strict=True))
-            found = take(found, np.unique(keys, return_index=True)[1])
-            mean = Tally.of(labelling, job.rows.outline, n_classes).evidence
-            yield HeldOut(hidden.classes, found.prediction, evidence(found.chances, n_classes) - mean)
+        job, start = self._without(hidden), time.perf_counter()
+        labelling, n_classes = method.fit(job).labelling, job.rows.n_classes
+        seconds, tally = time.perf_counter() - start, Tally.of(labelling, job.rows.outline, n_classes)
+        keys, found = map(join, zip(*labelling.collect(pick, self.keys), strict=True))
+        found = take(found, np.unique(keys, return_index=True)[1])
+        held = HeldOut(hidden.classes, found.prediction, evidence(found.chances, n_classes) - tally.evidence)
+        return held, tally, seconds
 
     def _without(self, hidden: Keyed) -> Job:
         def hide(block: RowBlock, keys: Array) -> RowBlock:

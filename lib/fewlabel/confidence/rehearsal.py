@@ -4,6 +4,7 @@ Five more fits of a large table would cost five times the run. A sample is a sma
 harder one, so an estimate says when it rests on one. `compare` cross-validates at full size.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from fewlabel.confidence.accuracy import HeldOut
 from fewlabel.confidence.calibration import Prior
 from fewlabel.confidence.folds import LEAST_HELD_OUT
 from fewlabel.confidence.refits import Refits, Tally
+from fewlabel.core.arrays import Array
 from fewlabel.core.errors import FewlabelError
 from fewlabel.methods.method import Fit, Job, Method
 from fewlabel.models.calibrated import CalibratedModel
@@ -23,7 +25,7 @@ SAMPLE_ROWS, SAMPLE_SEEDS = 2000, 1000
 MOST_NODES, MOST_EDGES = 50_000, 1_000_000
 # For evidence measured from its mean.
 PRIOR = Prior(0.7, 1.3, 1.5, 0.4)
-NONE_HELD_OUT = HeldOut(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+NO_SEEDS = HeldOut(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
 def calibrated_fit(method: Method, job: Job) -> Fit:
@@ -32,29 +34,28 @@ def calibrated_fit(method: Method, job: Job) -> Fit:
     if not (method.calibrate and rows.n_classes) or fit.is_calibrated:
         return fit
     with job.record.stage("confidence"):
-        tally, held = Tally.of(fit.labelling, rows.outline, rows.n_classes), _rehearsed(method, job)
-        if held is not None:
-            job.record.facts["estimated_accuracy"] = held.accuracy(tally.predicted)
-        held = held or NONE_HELD_OUT
-        weights = held.weights(tally.predicted) * (held.predictions >= 0)
+        held, shares = _rehearsed(method, job)
+        weights = held.weights(shares) * (held.predictions >= 0)
         found = PRIOR.fitted(held.evidence, held.right, weights, rows.n_classes)
-        calibration = found._replace(intercept=found.intercept - found.slope * tally.evidence)
+        mean = Tally.of(fit.labelling, rows.outline, rows.n_classes).evidence
+        calibration = found._replace(intercept=found.intercept - found.slope * mean)
         model = fit.model and CalibratedModel(fit.model, calibration)
         return replace(fit, labelling=fit.labelling.map(calibration.apply), model=model, is_calibrated=True)
 
 
-def _rehearsed(method: Method, job: Job) -> HeldOut | None:
-    """None if the job cannot be cut down."""
-    counts = job.rows.seed_counts
+def _rehearsed(method: Method, job: Job) -> tuple[HeldOut, Array]:
+    """The estimated accuracy is None if the seeds are too few, and is left out if there is no rehearsal."""
+    counts, facts = job.rows.seed_counts, job.record.facts
     if counts[counts > 1].sum() < LEAST_HELD_OUT:
-        return NONE_HELD_OUT
-    if not (small := _whole_graph(job) if job.edges else _sampled(job)):
-        return None
-    refits = Refits.of(small)
-    try:
-        return refits.held_out(method) if refits.folds else NONE_HELD_OUT
-    except FewlabelError:  # a setting, such as n_clusters, that only the whole table can meet
-        return None
+        facts["estimated_accuracy"] = None
+    elif small := _whole_graph(job) if job.edges else _sampled(job):
+        refits = Refits.of(small)
+        # A setting such as n_clusters may be more than the sample can meet.
+        with suppress(FewlabelError):
+            held, shares = refits.validate(method)[:2] if refits.folds else (NO_SEEDS, counts)
+            facts["estimated_accuracy"] = held.accuracy(shares)
+            return held, shares
+    return NO_SEEDS, counts
 
 
 def _sampled(job: Job) -> Job:

@@ -15,7 +15,7 @@ from fewlabel.methods.prototype.kmeans import KMeans
 METHODS: dict[str, type[Method]] = {
     method.name: method for method in (Auto, KMeans, Propagation, SpanningTree, Spreading, Poisson)
 }
-DEFAULT_LABELLER = "propagation"
+DEFAULT_LABELLER = "auto"
 DEFAULT_CLUSTERER = "kmeans"
 
 

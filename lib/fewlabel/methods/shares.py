@@ -8,12 +8,12 @@ from fewlabel.core.arrays import Array
 from fewlabel.core.errors import FewlabelError
 from fewlabel.core.params import Parameters, param
 
-STEPS = 20
+MOST_STEPS, TOLERANCE = 50, 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
 class KnownShares(Parameters):
-    class_shares: np.ndarray | None = param(
+    class_shares: np.ndarray | None = param(  # noqa: RUF009
         None, "Each class's share of all rows, in the order of the classes, if you know them."
     )
 
@@ -23,7 +23,7 @@ class KnownShares(Parameters):
         shares = np.asarray(self.class_shares)
         if shares.shape != (n_classes,) or shares.dtype.kind not in "iuf" or not _all_positive(shares):
             raise FewlabelError(
-                f"class_shares is {shares.tolist()}. Give a number above 0 for each of the {n_classes} classes."
+                f"class_shares is {shares.tolist()}. Give one above 0 for each of the {n_classes} classes."
             )
         return shares / shares.sum()
 
@@ -35,12 +35,15 @@ def matching_offsets(classes: Array, scores: Array, counts: Array, shares: Array
     """
     offsets, scores = np.zeros(len(shares)), np.where(classes < 0, -np.inf, scores)
     # A sharp softmax moves slowly, so it is approached from blunt ones.
-    for sharp in np.repeat(sharpness / np.array([16, 4, 1]), STEPS):
-        shifted = sharp * (scores + offsets[classes])
-        odds = np.exp(shifted - shifted.max(axis=1, keepdims=True))
-        odds *= (counts / odds.sum(axis=1))[:, None]
-        found = np.bincount(classes.ravel() + 1, odds.ravel(), len(shares) + 1)[1:] / counts.sum()
-        offsets += np.log(shares / np.maximum(found, shares / 100)) / sharp
+    for sharp in sharpness / np.array([8, 4, 2, 1]):
+        for _ in range(MOST_STEPS):
+            shifted = sharp * (scores + offsets[classes])
+            odds = np.exp(shifted - shifted.max(axis=1, keepdims=True))
+            odds *= (counts / odds.sum(axis=1))[:, None]
+            found = np.bincount(classes.ravel() + 1, odds.ravel(), len(shares) + 1)[1:] / counts.sum()
+            offsets += np.log(shares / np.maximum(found, shares / 100)) / sharp
+            if np.abs(found / shares - 1).max() < TOLERANCE:
+                break
     return offsets.astype(np.float32)
 
 

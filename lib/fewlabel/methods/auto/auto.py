@@ -2,9 +2,9 @@
 
 1. Choose a starting space without labels (`axes`).
 2. Bring a bounded sample and the seeds to one node, and search its neighbours once (`study`).
-3. Cross-validate the learning on the seeds (`trial`). That finds doubtful seeds, calibrates the confidence
-   and estimates the accuracy.
-4. Learn from all the seeds (`rounds`, `members`).
+3. Cross-validate the learning on the seeds (`trial`). That weighs the learners, which also
+   calibrates their pooled chances. It finds doubtful seeds, and estimates the accuracy.
+4. Learn from all the seeds (`rounds`, `members`, `pooling`).
 5. Give every row the vote of its nearest sampled rows. A sampled row keeps its own label.
 
 With an edge table, labels also spread along the edges, and the two results are pooled (`edges`).
@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewlabel.confidence.accuracy import HeldOut
-from fewlabel.confidence.calibration import Prior, evidence
+from fewlabel.confidence.calibration import evidence
 from fewlabel.confidence.refits import Tally
 from fewlabel.confidence.rehearsal import calibrated_fit
 from fewlabel.core.arrays import Array, join, take
@@ -28,9 +28,10 @@ from fewlabel.core.record import Record
 from fewlabel.graph.components import with_seed_nodes
 from fewlabel.kernels.ranking import rank_columns
 from fewlabel.methods.auto.axes import starting_space
-from fewlabel.methods.auto.edges import EdgeWalks, pooled
+from fewlabel.methods.auto.edges import ALPHA, EdgeWalks, pooled
 from fewlabel.methods.auto.members import softmax
-from fewlabel.methods.auto.rounds import Shares, learned_scores
+from fewlabel.methods.auto.pooling import Shares, pool
+from fewlabel.methods.auto.rounds import opinions
 from fewlabel.methods.auto.study import Study, search
 from fewlabel.methods.auto.trial import Trial
 from fewlabel.methods.graph.neighborhood import Neighborhood, Searched, report_conflicts
@@ -47,7 +48,8 @@ SPACE_ROWS, SPACE_SEEDS = 4000, 500
 MOST_CELLS = 8_000_000
 MOST_SEEDS = 10_000
 VOTERS = 8
-PRIOR = Prior(-0.6, 1.5, 0.8, 0.25)
+# The share of rows whose class no learner could tell, so that no confidence is quite 1.
+ODDITIES = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,9 @@ class Auto(Method, KnownShares):
     def _by_features(self, job: Job) -> Fit:
         rows, record, n_classes = job.rows, job.record, job.rows.n_classes
         known = self.checked_shares(n_classes)
+        shares = Shares(
+            rows.seed_counts / rows.seed_counts.sum() if known is None else known, known is not None
+        )
         with record.stage("sample"):
             few = gathered(rows, SPACE_ROWS, SPACE_SEEDS)
             projection = starting_space(join(block.vectors for block in few.blocks))
@@ -80,36 +85,23 @@ class Auto(Method, KnownShares):
         searched = search(sample, self.n_neighbors, record)
         report_conflicts(Job(sample, record), searched.nodes)
         with record.stage("learn"):
-            counts = None if known is None else _copies(projected, sample, searched)
-            study = Study.of(searched, self.n_neighbors, counts)
-            shares = Shares(rows.seed_counts if known is None else known, known is not None)
-            trial = Trial.of(study, shares)
-            labelling = _ranked(learned_scores(study, trial.doubted(study.seeds), shares))
-            labelling.source[~study.walks.reached_from(study.seeds.nodes)] = Source.FALLBACK
-
-        tried = _ranked(trial.scores)
-        held = HeldOut(
-            study.seeds.classes[trial.places], tried.prediction, evidence(tried.chances, n_classes)
-        )
-        if self.calibrate:
-            weights = held.weights(np.bincount(labelling.prediction, minlength=n_classes))
-            labelling = PRIOR.fitted(held.evidence, held.right, weights, n_classes).apply(labelling)
+            counts = _copies(projected, sample, searched) if shares.are_known else None
+            labelling, held = _learned(Study.of(searched, self.n_neighbors, counts), shares)
         with record.stage("labels"):
-            neighbors = searched.model(
+            model = searched.model(
                 _by_block(labelling, searched, n_classes), n_classes, min(VOTERS, searched.k)
             )
-            labelled = neighbors.predict(projected)
+            labelled = model.predict(projected)
             if self.calibrate:
-                record.facts["estimated_accuracy"] = held.accuracy(
-                    Tally.of(labelled, rows.outline, n_classes).predicted
-                )
-        record.facts.update(n_neighbors=min(self.n_neighbors, searched.k), learned_on_rows=len(study.points))
-        return Fit(labelled, ProjectedModel(projection, neighbors), is_calibrated=True)
+                predicted = Tally.of(labelled, rows.outline, n_classes).predicted
+                record.facts["estimated_accuracy"] = held.accuracy(held.class_shares(predicted))
+        record.facts.update(n_neighbors=min(self.n_neighbors, searched.k), learned_on_rows=sample.count)
+        return Fit(labelled, ProjectedModel(projection, model), is_calibrated=True)
 
     def _by_edges(self, job: Job) -> Fit:
         rows, n_classes = job.rows, job.rows.n_classes
         has_features = rows.width and rows.seed_counts.all()
-        walks = EdgeWalks(class_shares=self.class_shares, calibrate=self.calibrate)
+        walks = EdgeWalks(alpha=ALPHA, class_shares=self.class_shares, calibrate=self.calibrate)
         by_edges = calibrated_fit(walks, replace(job, rows=replace(rows, width=0)) if has_features else job)
         if not has_features:
             return by_edges
@@ -126,10 +118,20 @@ class Auto(Method, KnownShares):
         return Fit(*Neighborhood.of(job, Search()).with_features(both, None), is_calibrated=True)
 
 
+def _learned(study: Study, shares: Shares) -> tuple[Labelling, HeldOut]:
+    trial = Trial.of(study, shares)
+    scores = pool(opinions(study, trial.doubted(study.seeds), shares), trial.weights)
+    offsets = shares.offsets(scores, study.counts)
+    labelling, tried = _ranked(scores + offsets), _ranked(trial.scores + offsets)
+    labelling.source[~study.walks.reached_from(study.seeds.nodes)] = Source.FALLBACK
+    margins = evidence(tried.chances, len(offsets))
+    return labelling, HeldOut(study.seeds.classes[trial.places], tried.prediction, margins)
+
+
 def _ranked(scores: Array) -> Labelling:
     classes, chances = Labelling.blank(len(scores), kept_classes(scores.shape[1]))[:2]
     rank_columns(classes, chances, np.ascontiguousarray(softmax(scores), np.float32), 0, 0.0)
-    return Labelling.inferred(classes, chances)
+    return Labelling.inferred(classes, (1 - ODDITIES) * chances + ODDITIES / scores.shape[1])
 
 
 def _by_block(labelling: Labelling, searched: Searched, n_classes: int) -> Blocks[Labelling]:

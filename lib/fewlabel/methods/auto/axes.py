@@ -1,8 +1,8 @@
 """The space that `auto` starts in, chosen without labels.
 
-Wide vectors are cut to their leading principal axes, by a randomised range finder (Halko, Martinsson and
-Tropp 2011). Then the directions along which near neighbours differ most are shrunk. Neighbours mostly share
-a class, so those directions say least about it.
+Columns in very different units are standardised. Wide vectors are cut to their leading principal axes, by a
+randomised range finder (Halko, Martinsson and Tropp 2011). Then the directions along which near neighbours
+differ most are shrunk. Neighbours mostly share a class, so those directions say least about it.
 """
 
 import numpy as np
@@ -14,6 +14,8 @@ from fewlabel.models.projected import Projection
 
 LEAST_AXES, MOST_AXES = 64, 256
 KEPT_VARIANCE = 0.9  # of that along the first MOST_AXES
+NOISE = 0.9
+UNLIKE_RANGES, DOMINANT_COLUMNS = 30, 4
 MOST_SPARSE_COLUMNS = 1 << 15
 ASKERS, NEIGHBORS = 1000, 5
 LOCAL_RIDGE = 2.0
@@ -23,13 +25,15 @@ def starting_space(vectors: Vectors) -> Projection:
     """The map under which these vectors have mean 0 and a mean square of 1."""
     columns = _commonest_columns(vectors) if sparse.issparse(vectors) else np.arange(vectors.shape[1])
     used = vectors[:, columns].astype(np.float64)
+    units = np.ones(len(columns)) if sparse.issparse(used) else _units(used)
+    used = used if sparse.issparse(used) else used / units
     center = np.asarray(used.mean(axis=0))
     axes = np.eye(len(columns)) if len(columns) <= LEAST_AXES else _principal_axes(used, center)
     axes = axes / spread(used @ axes - center @ axes)
     points = used @ axes - center @ axes
     shrinking = whitening(_local_scatter(points), LOCAL_RIDGE)
-    axes = axes @ shrinking / spread(points @ shrinking)
-    return Projection(columns, center.astype(np.float32), np.ascontiguousarray(axes.T, np.float32))
+    axes = axes @ shrinking / spread(points @ shrinking) / units[:, None]
+    return Projection(columns, (center * units).astype(np.float32), np.ascontiguousarray(axes.T, np.float32))
 
 
 def spread(points: Array) -> float:
@@ -44,6 +48,17 @@ def whitening(scatter: Array, ridge: float) -> Array:
     return axes / np.sqrt(variances + ridge * variances.mean() + 1e-6)
 
 
+def _units(vectors: Array) -> Array:
+    """Each column's standard deviation if a few drown the rest, as raw measurements do. Otherwise 1."""
+    ranges, variances = np.ptp(vectors, axis=0), vectors.var(axis=0)
+    varying = np.sort(ranges[ranges > 0])
+    if not len(varying) or varying[-1] < UNLIKE_RANGES * varying[(len(varying) - 1) // 2]:
+        return np.ones(len(ranges))
+    if variances.sum() ** 2 > DOMINANT_COLUMNS * np.square(variances).sum():
+        return np.ones(len(ranges))
+    return np.sqrt(np.where(ranges > 0, variances, variances.max()))
+
+
 def _commonest_columns(vectors: sparse.csr_array) -> Array:
     columns, counts = np.unique(np.append(vectors.indices, 0), return_counts=True)
     return np.sort(columns[np.argsort(-counts, kind="stable")[:MOST_SPARSE_COLUMNS]])
@@ -56,8 +71,11 @@ def _principal_axes(vectors: Vectors, center: Array) -> Array:
         axes = linalg.qr(vectors.T @ (vectors @ axes - center @ axes), mode="economic")[0]
     points = vectors @ axes - center @ axes
     variances, turn = np.linalg.eigh(points.T @ points)
-    needed = np.searchsorted(np.cumsum(variances[::-1]), KEPT_VARIANCE * variances.sum()) + 1
-    return axes @ turn[:, ::-1][:, : max(needed, LEAST_AXES)]
+    variances, turn = np.maximum(variances[::-1], 0), turn[:, ::-1]
+    kept = max(np.searchsorted(np.cumsum(variances), KEPT_VARIANCE * variances.sum()) + 1, LEAST_AXES)
+    variances = variances[:kept] + np.finfo(np.float64).tiny
+    # The last axis kept is taken for mostly noise, and as much variance is taken off every other.
+    return axes @ turn[:, :kept] * np.sqrt(1 - NOISE * variances[-1] / variances)
 
 
 def _local_scatter(points: Array) -> Array:

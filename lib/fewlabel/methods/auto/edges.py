@@ -17,11 +17,11 @@ from fewlabel.methods.graph.spreading import Spreading
 from fewlabel.methods.method import Job
 from fewlabel.methods.shares import KnownShares
 
+ALPHA = 0.95
+
 
 @dataclass(frozen=True, kw_only=True)
 class EdgeWalks(Spreading, KnownShares):
-    alpha: float = 0.95
-
     def label(self, graph: Graph, job: Job) -> Blocks[Labelling]:
         n_classes, component = job.rows.n_classes, components(graph, join_seeds=True)
         shares, counts = self.checked_shares(n_classes), np.maximum(job.rows.seed_counts, 1)

@@ -18,7 +18,7 @@ GAUSSIAN_RIDGE = 0.05
 LEAST_MEMBERSHIP = 0.02
 
 
-def walk_scores(walks: Walks, seeds: Seeds, n_classes: int) -> Array:
+def walk_scores(walks: Walks, seeds: Seeds, n_classes: int, stretch: float = 1) -> Array:
     """The log of how often walks from a class's seeds end at a node, beside how often any walk does.
 
     A walk lasts about as many steps as there are nodes for each seed, so that together they cover the graph.
@@ -27,7 +27,7 @@ def walk_scores(walks: Walks, seeds: Seeds, n_classes: int) -> Array:
     sources = np.zeros((count, n_classes), np.float32)
     np.add.at(sources, seeds.nodes, seeds.columns(n_classes))
     sources *= (walks.degrees.sum() / walks.degrees)[:, None]
-    leak = min(MOST_LEAK, LEAK_PER_DENSITY * len(seeds.nodes) / count)
+    leak = min(MOST_LEAK, LEAK_PER_DENSITY * len(seeds.nodes) / count) / stretch
     return np.log(np.maximum(walks.averaged(sources, leak), 0) + np.float32(WALK_FLOOR))
 
 

@@ -29,7 +29,7 @@ class Seeds(NamedTuple):
     weights: Array  # how far each is trusted
 
     def columns(self, n_classes: int) -> Array:
-        """(seeds, classes) weights that sum to 1 in each class, so that no class wins by having more seeds."""
+        """(seeds, classes) weights that sum to 1 in each class, so that none wins by having more seeds."""
         columns = np.zeros((len(self.nodes), n_classes), np.float32)
         columns[np.arange(len(self.nodes)), self.classes] = self.weights
         return columns / columns.sum(axis=0)
@@ -42,6 +42,7 @@ class Study:
     candidates: Array  # (n, m): any metric's neighbours are chosen among these
     k: int
     walks: Walks
+    tight_walks: Walks  # on half as many neighbours, which keeps thin shapes apart
     seeds: Seeds
     counts: Array  # the rows that each point stands for
 
@@ -50,7 +51,7 @@ class Study:
         points = join(block.shelf.vectors for block in searched.index.blocks)
         found = hit_nodes(join(searched.neighbors.hits))
         candidates = np.where(found == NOBODY, np.arange(len(points))[:, None], found).astype(np.int32)
-        walks = Walks.among(points, candidates, k)
+        walks, tight = (Walks.among(points, candidates, own) for own in (k, max(k // 2, 2)))
         smoothed = walks.averaged(points, SMOOTHING_LEAK)
         starts = searched.nodes.numbering.starts
         seeds = join(
@@ -58,7 +59,7 @@ class Study:
             for block in searched.nodes.blocks
         )
         counts = np.ones(len(points)) if counts is None else counts
-        return cls(standardised(points), standardised(smoothed), candidates, k, walks, seeds, counts)
+        return cls(standardised(points), standardised(smoothed), candidates, k, walks, tight, seeds, counts)
 
     def thinned(self, size: int) -> "Study":
         """A study of about `size` of these points and the same seeds, unless it would save little."""

@@ -4,34 +4,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel.confidence.folds import NEVER, dealt_folds
+from fewlabel.confidence.folds import dealt_folds
 from fewlabel.core.arrays import Array, join, take
 from fewlabel.methods.auto.members import softmax
-from fewlabel.methods.auto.rounds import Shares, learned_scores
+from fewlabel.methods.auto.pooling import Shares, fitted_weights, pool
+from fewlabel.methods.auto.rounds import WEIGHTS, opinions
 from fewlabel.methods.auto.study import Seeds, Study
 from fewlabel.reference import LocalBlocks
 
 TRIAL_NODES = 12_000
-DOUBT, LEAST_TRUST = 0.1, 0.1
+# Of the usual weights, when the seeds are too few to hold any out.
+CAUTION = 0.75
+DOUBT, LEAST_TRUST = 0.3, 0.1
 
 
 class Trial(NamedTuple):
     places: Array  # of the seeds that were held out
-    scores: Array  # (held out, classes)
+    scores: Array  # (held out, classes), pooled without offsets
+    weights: Array  # of the members
 
     @classmethod
     def of(cls, study: Study, shares: Shares) -> "Trial":
-        folds = dealt_folds(study.seeds.nodes, study.seeds.classes)
-        none = cls(np.empty(0, np.int64), np.empty((0, len(shares.values)), np.float32))
-        if folds.max() == NEVER:
-            return none
+        classes = study.seeds.classes
+        folds = dealt_folds(study.seeds.nodes, classes)
+        hidden = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        if not hidden:
+            return cls(
+                np.empty(0, np.int64), np.empty((0, len(shares.values)), np.float32), CAUTION * WEIGHTS
+            )
         part = study.thinned(TRIAL_NODES)
 
-        def hold_out(fold: int) -> Trial:
-            scores = learned_scores(part, take(part.seeds, np.flatnonzero(folds != fold)), shares)
-            return cls(np.flatnonzero(folds == fold), scores[part.seeds.nodes[folds == fold]])
+        def hold_out(places: Array) -> Array:
+            others = take(part.seeds, np.delete(np.arange(len(classes)), places))
+            return np.stack([scores[part.seeds.nodes[places]] for scores in opinions(part, others, shares)])
 
-        return join(LocalBlocks(range(folds.max() + 1)).map(hold_out))
+        members, places = np.hstack(LocalBlocks(hidden).collect(hold_out)), join(hidden)
+        weights = fitted_weights(members, classes[places], np.bincount(classes), WEIGHTS)
+        return cls(places, pool(members, weights), weights)
 
     def doubted(self, seeds: Seeds) -> Seeds:
         """A seed that the others firmly put in another class may be a slip, and so counts for less."""

@@ -19,7 +19,7 @@ from fewlabel.kernels.union_find import roots
 
 STEEPNESS = 3.0
 ONE_WAY = 0.05
-TOLERANCE = 0.01
+TOLERANCE = 0.001
 MOST_ITERATIONS = 30
 
 
