@@ -5,11 +5,11 @@
 3. Cross-validate the learning on the seeds (`trial`). That weighs the learners, which also
    calibrates their pooled chances. It finds doubtful seeds, and estimates the accuracy.
 4. Learn from all the seeds (`rounds`, `members`, `pooling`).
-5. Give every row the vote of its nearest sampled rows. A sampled row keeps its own label.
+5. If the sample is not all rows, carry its labels over the graph of them all (`extension`).
 
 With an edge table, labels also spread along the edges, and the two results are pooled (`edges`).
 
-On Spark only the sampling and the vote are distributed, in some twenty steps whatever the size.
+On Spark a table that fits the sample costs about ten steps. A larger one adds a search and two solves.
 """
 
 from dataclasses import dataclass, replace
@@ -29,9 +29,10 @@ from fewlabel.graph.components import with_seed_nodes
 from fewlabel.kernels.ranking import rank_columns
 from fewlabel.methods.auto.axes import starting_space
 from fewlabel.methods.auto.edges import ALPHA, EdgeWalks, pooled
+from fewlabel.methods.auto.extension import Learned, extended
 from fewlabel.methods.auto.members import softmax
 from fewlabel.methods.auto.pooling import Shares, pool
-from fewlabel.methods.auto.rounds import opinions
+from fewlabel.methods.auto.rounds import WALKS, opinions
 from fewlabel.methods.auto.study import Study, search
 from fewlabel.methods.auto.trial import Trial
 from fewlabel.methods.graph.neighborhood import Neighborhood, Searched, report_conflicts
@@ -83,19 +84,24 @@ class Auto(Method, KnownShares):
             size = min(self.sample_size, MOST_CELLS // max(projected.width, n_classes))
             sample = gathered(projected, size, MOST_SEEDS)
         searched = search(sample, self.n_neighbors, record)
-        report_conflicts(Job(sample, record), searched.nodes)
         with record.stage("learn"):
             counts = _copies(projected, sample, searched) if shares.are_known else None
-            labelling, held = _learned(Study.of(searched, self.n_neighbors, counts), shares)
-        with record.stage("labels"):
-            model = searched.model(
-                _by_block(labelling, searched, n_classes), n_classes, min(VOTERS, searched.k)
-            )
-            labelled = model.predict(projected)
-            if self.calibrate:
-                predicted = Tally.of(labelled, rows.outline, n_classes).predicted
-                record.facts["estimated_accuracy"] = held.accuracy(held.class_shares(predicted))
-        record.facts.update(n_neighbors=min(self.n_neighbors, searched.k), learned_on_rows=sample.count)
+            labelling, held, weights = _learned(Study.of(searched, self.n_neighbors, counts), shares)
+            by_node = _by_block(labelling, searched, n_classes)
+            learned = Learned.of(join(block.shelf.vectors for block in searched.index.blocks), join(by_node))
+            labelled = projected.blocks.map(learned.label_rows)
+        if labelled.sum(lambda own: (own.source == Source.UNREACHED).any()):
+            # Walks would undo shares that the sample was made to meet.
+            walk_weight = 0.0 if shares.are_known else float(weights[WALKS].sum())
+            labelled, model = extended(replace(job, rows=projected, searches=None), learned, walk_weight)
+        else:
+            model = searched.model(by_node, n_classes, min(VOTERS, searched.k))
+            record.facts["n_neighbors"] = min(self.n_neighbors, searched.k)
+            report_conflicts(job, searched.nodes)
+        if self.calibrate:
+            predicted = Tally.of(labelled, rows.outline, n_classes).predicted
+            record.facts["estimated_accuracy"] = held.accuracy(held.class_shares(predicted))
+        record.facts["learned_on_rows"] = sample.count
         return Fit(labelled, ProjectedModel(projection, model), is_calibrated=True)
 
     def _by_edges(self, job: Job) -> Fit:
@@ -118,14 +124,15 @@ class Auto(Method, KnownShares):
         return Fit(*Neighborhood.of(job, Search()).with_features(both, None), is_calibrated=True)
 
 
-def _learned(study: Study, shares: Shares) -> tuple[Labelling, HeldOut]:
+def _learned(study: Study, shares: Shares) -> tuple[Labelling, HeldOut, Array]:
+    """The nodes' labels, the held-out seeds' and the members' weights."""
     trial = Trial.of(study, shares)
     scores = pool(opinions(study, trial.doubted(study.seeds), shares), trial.weights)
     offsets = shares.offsets(scores, study.counts)
     labelling, tried = _ranked(scores + offsets), _ranked(trial.scores + offsets)
     labelling.source[~study.walks.reached_from(study.seeds.nodes)] = Source.FALLBACK
     margins = evidence(tried.chances, len(offsets))
-    return labelling, HeldOut(study.seeds.classes[trial.places], tried.prediction, margins)
+    return labelling, HeldOut(study.seeds.classes[trial.places], tried.prediction, margins), trial.weights
 
 
 def _ranked(scores: Array) -> Labelling:

@@ -19,6 +19,7 @@ ROUNDS = 2
 # The members' weights, in the order in which `opinions` lists them.
 FIRST_WEIGHTS = np.array([0.9, 0.9, 1.35, 0.9])
 WEIGHTS = np.array([0.9, 0.8, 1.35, 0.18])
+WALKS = slice(0, 2)  # the members that walk the graph
 FAR_STRETCH = 20
 HARDENING = 6
 WITHIN_RIDGE = 0.15

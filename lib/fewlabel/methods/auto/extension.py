@@ -1,0 +1,95 @@
+"""From the labels of a sample to those of all rows, over the neighbour graph of them all.
+
+Two diffusions share one system, (L + leak·D) X = B. One averages the sample's chances around each node. The
+other is the walk from the seeds again, which on the denser graph can follow classes that the sample broke
+up. A node's chances are the product of the two.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.core.arrays import Array, take
+from fewlabel.core.blocks import Blocks
+from fewlabel.core.labelling import Labelling, Source
+from fewlabel.graph.components import SEEDED, components, seed_labelling, with_seed_nodes
+from fewlabel.graph.graph import GraphBlock
+from fewlabel.graph.scores import Scores, class_columns, class_scores
+from fewlabel.graph.solver import Solver, System
+from fewlabel.kernels.hashing import vector_hashes
+from fewlabel.methods.auto.members import WALK_FLOOR
+from fewlabel.methods.auto.study import RECALL
+from fewlabel.methods.graph.diffusion import Diffusion
+from fewlabel.methods.graph.neighborhood import Neighborhood
+from fewlabel.methods.method import Job
+from fewlabel.models.neighbors import NeighborModel
+from fewlabel.rows.rows import RowBlock
+
+SETTINGS = Diffusion(recall=RECALL, tol=0.003)
+LEAK = np.float32(0.015)
+MOST_WALK_WEIGHT = 3.0
+# The sample's chances already hold a walk from the seeds, so the product is tempered by this power.
+TEMPER = np.float32(0.75)
+
+
+class Learned(NamedTuple):
+    """The labels of the sample, to be looked up by vector."""
+
+    hashes: Array  # ascending
+    labelling: Labelling
+
+    @classmethod
+    def of(cls, vectors: Array, labelling: Labelling) -> "Learned":
+        hashes = vector_hashes(vectors)
+        return take(cls(hashes, labelling), np.argsort(hashes))
+
+    def label(self, vectors: Array) -> Labelling:
+        """Vectors outside the sample are unreached."""
+        hashes = vector_hashes(vectors)
+        places = np.searchsorted(self.hashes[:-1], hashes)
+        rows = np.flatnonzero(self.hashes[places] == hashes)
+        blank = Labelling.blank(len(hashes), self.labelling.classes.shape[1])
+        return blank.replaced(rows, take(self.labelling, places[rows]))
+
+    def label_rows(self, block: RowBlock) -> Labelling:
+        return self.label(block.vectors[block.valid]).among(block.valid)
+
+
+def extended(job: Job, learned: Learned, walk_weight: float) -> tuple[Blocks[Labelling], NeighborModel]:
+    n_classes, neighborhood = job.rows.n_classes, Neighborhood.of(job, SETTINGS)
+    assert neighborhood.searched
+    graph = SETTINGS.weighted_graph(neighborhood)
+    with job.record.stage("solve"):
+        sampled = neighborhood.searched.index.blocks.map(lambda block: learned.label(block.shelf.vectors))
+        sampled = sampled.moved_to(graph.blocks)
+        systems = graph.blocks.map(lambda block: System(np.ones(block.size, bool), LEAK * block.degrees))
+        solver = Solver(graph, systems, SETTINGS.tol, SETTINGS.max_iter, job.record)
+        volume = graph.blocks.sum(lambda block: block.degrees.sum(dtype=np.float64))
+        power = min(walk_weight, MOST_WALK_WEIGHT)
+        # As in `walk_scores`, a class's walk has a mean of 1.
+        strengths = (LEAK * volume / job.rows.seed_counts).astype(np.float32)
+
+        def solve(batch: range) -> Blocks[Array]:
+            def from_seeds(block: GraphBlock) -> Array:
+                seeds = seed_labelling(block, n_classes)
+                return class_columns(seeds._replace(chances=seeds.chances * strengths[seeds.classes]), batch)
+
+            def product(around: Array, walked: Array) -> Array:
+                odds = np.maximum(around, 0) * (np.maximum(walked, 0) + np.float32(WALK_FLOOR)) ** power
+                return odds**TEMPER
+
+            around = sampled.map(
+                lambda own, system: class_columns(own, batch) * system.shift[:, None], systems
+            )
+            return solver.solve(around).map(product, solver.solve(graph.blocks.map(from_seeds)))
+
+        def labelled(block: GraphBlock, scores: Scores, component: Array) -> Labelling:
+            own = scores._replace(classes=np.where(scores.total[:, None] > 0, scores.classes, -1)).labelling()
+            own.source[(component != SEEDED) & (own.prediction >= 0)] = Source.FALLBACK
+            return with_seed_nodes(block, own, n_classes)
+
+        scores = class_scores(graph, n_classes, solve, 0.0)
+        labelling = graph.blocks.map(labelled, scores, components(graph, join_seeds=True))
+    rows, model = neighborhood.finish(labelling)
+    assert model
+    return rows, model
