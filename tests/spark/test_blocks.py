@@ -1,12 +1,15 @@
 import gc
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import fewlabel_spark
 from fewlabel.core.blocks import Output
 from fewlabel.core.errors import FewlabelError
 from fewlabel_spark.engine.blocks import scattered
 from fewlabel_spark.engine.layout import Layout
+from samples import blobs, frame
 
 
 def cached(spark):
@@ -71,3 +74,25 @@ def test_a_long_loop_leaves_no_lineage_cache_or_setting_behind(spark):
     del blocks
     assert cached(spark) <= before
     assert spark.conf.getAll == settings
+
+
+def copies(spark):
+    scratch = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()[0]
+    return list(Path(scratch.toString()).glob("fewlabel-*/*/*"))
+
+
+def test_a_lost_copy_costs_nothing_but_time(spark):
+    before = set(copies(spark))
+    blocks = scattered(Layout.of(spark), range(3)).map(lambda key: np.full(200_000, key))
+    lost, *others = set(copies(spark)) - before
+    assert len(others) == 2
+    lost.unlink()
+    assert blocks.map(np.sum).sum(int) == 600_000
+
+
+def test_a_fit_leaves_no_copies_and_caches_only_its_result(spark):
+    rows = frame(spark, *blobs(2000, 200)[:2])
+    before, files = cached(spark), set(copies(spark))
+    fewlabel_spark.KMeans().fit_transform(rows)
+    assert set(copies(spark)) <= files
+    assert len(cached(spark) - before) == 1

@@ -6,24 +6,26 @@ sorted, and the next step's join would shuffle every block.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import reduce, wraps
 from operator import add
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from fewlabel.core.arrays import positions_by
 from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
-from fewlabel.core.errors import FewlabelError
 from fewlabel_spark.engine.checkpoints import Checkpoint
+from fewlabel_spark.engine.copies import Claim, Copier, CopyMissing
 from fewlabel_spark.engine.layout import Layout
-from fewlabel_spark.engine.worker import ADDRESS_BYTES, Call, dumps, loads
+from fewlabel_spark.engine.worker import ADDRESS_BYTES, CARRIED, Call, dumps, loads
 
+Given = ParamSpec("Given")
 # Collections up to this size travel inside each task, which saves a job.
 MOST_LISTED_BYTES = 256 << 10
 # Blocks pass through the driver's JVM in loads of this size.
@@ -43,30 +45,40 @@ class SparkMail(Mail):
 
 
 class SparkBlocks(Blocks[Block]):
-    def __init__(self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int]) -> None:
-        """`held` is rows of slot, key and block, or else the blocks themselves."""
-        self.layout, self.held, self.sizes, self.count = layout, held, sizes, len(sizes)
+    def __init__(
+        self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int], claim: Claim | None = None
+    ) -> None:
+        """`held` is the blocks themselves, or rows of slot, key and block. With a `claim`, also of original."""
+        self.layout, self.held, self.sizes, self.count, self.claim = layout, held, sizes, len(sizes), claim
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
-        joined, cells, call = self.joined(function, *beside)
+        return self._trying_copies(lambda by_copy: self._step(function, beside, by_copy))
 
-        @F.pandas_udf("array<binary>")  # type: ignore[call-overload]
-        def run(keys: pd.Series, *columns: pd.Series) -> list:
-            return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns])
-
+    def _step(self, function: Callable[..., Output], beside: Sequence[Any], by_copy: bool) -> Step:
+        joined, cells, call = self.joined(function, *beside, by_copy=by_copy)
+        claim = Claim() if by_copy else None
         with self.layout.stepping():
+            copier = Copier.of(claim)
+
+            @F.pandas_udf("array<binary>")  # type: ignore[call-overload]
+            def run(keys: pd.Series, *columns: pd.Series) -> list:
+                return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns], copier)
+
             made = joined.select("slot", "key", run("key", *cells).over(self.layout.each_key).alias("made"))
-            made = made.selectExpr(
-                "slot", "key", "made[0] report", "made[1] block", "slice(made, 3, size(made)) letters"
+            parts = (
+                "made[0] report",
+                "made[1] block",
+                "made[2] original",
+                "slice(made, 4, size(made)) letters",
             )
-            rows = blocks = Checkpoint(made, eager=False)
+            rows = blocks = Checkpoint(made.selectExpr("slot", "key", *parts), eager=False)
             outcomes = [
                 loads(report) for _, report in sorted(rows.frame.selectExpr("key", "report").collect())
             ]
             reports, sizes, mail_sizes = zip(*outcomes, strict=True)
             if sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
-                blocks = Checkpoint(rows.frame.select("slot", "key", "block"))
-        return Step(SparkBlocks(self.layout, blocks, sizes), SparkMail(rows), list(reports))
+                blocks = Checkpoint(rows.frame.drop("letters"))
+        return Step(SparkBlocks(self.layout, blocks, sizes, claim), SparkMail(rows), list(reports))
 
     def collect(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
         pairs = [pair for part in self._by_partition(list, function, *beside) for pair in part]
@@ -91,12 +103,16 @@ class SparkBlocks(Blocks[Block]):
             yield from self.held
             return
         for keys in _batches(self.sizes):
-            load = self.held.frame.where(F.col("key").between(keys[0], keys[-1])).select("key", "block")
+            load = (
+                self._frame(self.layout, "block").where(f"key between {keys[0]} and {keys[-1]}").drop("slot")
+            )
             with self.layout.stepping():
                 rows = sorted(load.collect())
             yield from (loads(block) for _, block in rows)
 
-    def joined(self, function: Callable[..., Any], *beside: Any) -> tuple[DataFrame, list[str], Call]:
+    def joined(
+        self, function: Callable[..., Any], *beside: Any, by_copy: bool = False
+    ) -> tuple[DataFrame, list[str], Call]:
         """A row for each key with a cell for each argument, the cells' names, and the call that reads them."""
         layout, every = self.layout, [self, *beside]
         listed: list[Any] = [
@@ -104,34 +120,58 @@ class SparkBlocks(Blocks[Block]):
         ]
         framed = {f"cell{at}": own for at, own in enumerate(every) if listed[at] is None}
         # Blocks come first: every key has one, but not every key has mail.
-        frames = [own._frame(layout, name) for name, own in framed.items() if isinstance(own, SparkBlocks)]
+        frames = [
+            own._frame(layout, name, by_copy) for name, own in framed.items() if isinstance(own, SparkBlocks)
+        ]
         frames = frames or [layout.keys(self.count)]
         frames += [own.inboxes(layout, name) for name, own in framed.items() if isinstance(own, SparkMail)]
         joined = reduce(lambda left, right: left.join(right, ["slot", "key"], "left"), frames)
         return joined, list(framed), Call(function, listed)
 
-    def _frame(self, layout: Layout, name: str) -> DataFrame:
+    def _frame(self, layout: Layout, name: str, by_copy: bool = False) -> DataFrame:
         assert isinstance(self.held, Checkpoint)
-        rows = self.held.frame.selectExpr("slot", "key", f"block {name}")
+        cell = "coalesce(original, block)" if self.claim and not by_copy else "block"
+        rows = self.held.frame.selectExpr("slot", "key", f"{cell} {name}")
         return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
+
+    def _trying_copies(self, action: Callable[[bool], Other]) -> Other:
+        if self.layout.uses_copies:
+            with suppress(CopyMissing):
+                return action(True)
+        self.layout.uses_copies = False  # where tasks stray once they will again
+        return action(False)
 
     def _by_partition(
         self, combine: Callable[..., Any], function: Callable[..., Any], *beside: Any
     ) -> list[Any]:
-        joined, cells, call = self.joined(function, *beside)
+        def results(by_copy: bool) -> list[Any]:
+            joined, cells, call = self.joined(function, *beside, by_copy=by_copy)
 
-        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            try:
-                result = combine(call.over(batches))
-            except FewlabelError as error:
-                result = error
-            yield pa.RecordBatch.from_pydict({"result": [dumps(result)]})
+            def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+                try:
+                    result = combine(call.over(batches))
+                except CARRIED as error:
+                    result = error
+                yield pa.RecordBatch.from_pydict({"result": [dumps(result)]})
 
-        with self.layout.stepping():
-            return [
-                loads(row.result)
-                for row in joined.select("key", *cells).mapInArrow(run, "result binary").collect()
-            ]
+            with self.layout.stepping():
+                rows = joined.select("key", *cells).mapInArrow(run, "result binary").collect()
+            return [loads(row.result) for row in rows]
+
+        return self._trying_copies(results)
+
+
+def sweeping(work: Callable[Given, Other]) -> Callable[Given, Other]:
+    """Every step removes the copies that nobody holds. After `work`, one more step removes its last ones."""
+
+    @wraps(work)
+    def run(*given: Given.args, **named: Given.kwargs) -> Other:
+        result = work(*given, **named)
+        layout = Layout.of(SparkSession.active())
+        scattered(layout, range(layout.partitions)).map(int)
+        return result
+
+    return run
 
 
 def scattered(layout: Layout, blocks: Sequence[Block]) -> SparkBlocks[Block]:

@@ -21,6 +21,7 @@ from fewlabel_spark.engine.layout import BATCH_ROWS, Layout, settings
 from fewlabel_spark.engine.worker import letter
 
 MAIL_ROWS = 1 << 16
+MOST_BROADCAST_VALUES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class FrameGraph(Graph):
         return {key: values}
 
     def carry(self, offers: Mail, width: int) -> Mail:
-        """Every edge sends w·(x_dst − x_src) to its destination, and each node sums what it receives."""
+        """Every edge sends w·(x_src − x_dst) to its source, and each node sums what it receives."""
         from graphframes import GraphFrame
         from graphframes.lib import AggregateMessages as AM
 
@@ -44,12 +45,13 @@ class FrameGraph(Graph):
 
         vertices = self._rows({"id": pa.int64()} | dict.fromkeys(names, pa.float32()), values, offers)
         slopes = F.struct(
-            *((AM.edge["weight"] * (AM.dst[name] - AM.src[name])).alias(name) for name in names)
+            *((AM.edge["weight"] * (AM.src[name] - AM.dst[name])).alias(name) for name in names)
         )
+        strategy = "broadcast" if numbering.count * width <= MOST_BROADCAST_VALUES else "shuffle_hash"
         with self._row_wise():
-            sums = GraphFrame(vertices.frame, self._edges.frame).aggregateMessages(
+            sums = GraphFrame(vertices.frame.hint(strategy), self._edges.frame).aggregateMessages(
                 [F.struct(*(F.sum(AM.msg[name]).cast("float") for name in names)).alias("sums")],
-                sendToDst=[slopes],
+                sendToSrc=[slopes],  # edges are stored by source, so the sums are done before any shuffle
             )
             return self._mailed(sums, in_block, "sums.*")
 

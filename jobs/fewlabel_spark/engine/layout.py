@@ -26,7 +26,6 @@ STEP_SETTINGS = {
     "spark.sql.join.preferSortMergeJoin": "true",  # one block in memory at a time
     "spark.sql.execution.useObjectHashAggregateExec": "false",  # one inbox likewise
     BATCH_ROWS: "1",
-    "spark.sql.codegen.wholeStage": "false",  # compiling costs more than a few rows save
     "spark.sql.constraintPropagation.enabled": "false",
 }
 _ONE_AT_A_TIME = threading.RLock()
@@ -67,6 +66,7 @@ class Layout:
                 known[partitions] = [slot for _, slot in sorted(candidates.agg(F.min("id")).collect())]
         self._slots = numbers(known[partitions])
         self._own_slot, self.each_key = self.slot(F.col("key")), Window.partitionBy("slot", "key")
+        self.uses_copies = spark.conf.get("spark.io.encryption.enabled", "false") != "true"
         self._keys: dict[int, Checkpoint] = {}
 
     @classmethod

@@ -13,6 +13,10 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabel.core.errors import FewlabelError
+from fewlabel_spark.engine.copies import Copier, CopyMissing
+
+# These travel to the driver as values, so that Spark neither retries them nor wraps them in a traceback.
+CARRIED = (FewlabelError, CopyMissing)
 
 
 class _Pickler(pickle.Pickler):
@@ -38,9 +42,8 @@ def dumps(value: Any) -> bytes:
 
 
 def loads(payload: Any) -> Any:
-    """A user's mistake travels as a value, so that Spark neither retries it nor wraps it in a traceback."""
     value = pickle.loads(payload)
-    if isinstance(value, FewlabelError):
+    if isinstance(value, CARRIED):
         raise value
     return value
 
@@ -68,15 +71,20 @@ class Call:
                 ]
                 yield key.as_py(), self(key.as_py(), values)
 
-    def stepped(self, key: int, cells: Sequence[Any]) -> list[bytes]:
-        """A step's report with the sizes of what follows it: the block, and then the letters."""
+    def stepped(self, key: int, cells: Sequence[Any], copier: Copier) -> list[bytes | None]:
+        """A step's report with two sizes; its block; that again, if the block is a stand-in; and its letters."""
+        copier.sweep()
         try:
             output = self(key, cells)
-        except FewlabelError as error:
-            return [dumps(error), b""]
+        except CARRIED as error:
+            return [dumps(error), None, None]
         block = dumps(output.block)
         letters = [letter(receiver, key, message) for receiver, message in output.mail.items()]
-        return [dumps((output.report, len(block), sum(map(len, letters)))), block, *letters]
+        report, stand_in = (
+            dumps((output.report, len(block), sum(map(len, letters)))),
+            copier.copied(key, block),
+        )
+        return [report, *((stand_in, block) if stand_in else (block, None)), *letters]
 
 
 ADDRESS_BYTES = 8

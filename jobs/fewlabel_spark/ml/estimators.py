@@ -19,6 +19,7 @@ from fewlabel.pipeline.placement import Placement
 from fewlabel.pipeline.results import Results
 from fewlabel.pipeline.roles import Roles
 from fewlabel.pipeline.survey import Survey
+from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, column, table_blocks
 from fewlabel_spark.engine.graphs import SparkEngine
 from fewlabel_spark.ml.model import LabelModel, labelled_frame
@@ -50,6 +51,7 @@ class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):
     method: ClassVar[type[Method]]
     summary: dict[str, Any]
 
+    @sweeping
     def fit_transform(self, rows: DataFrame, edges: DataFrame | None = None) -> DataFrame:
         """These very rows with their labels. `edges` has src and dst, by `idCol`, and may have a weight."""
         results, roles = self.chosen(Results), self._roles(rows)
@@ -61,6 +63,7 @@ class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):
         self.summary = fitting.record.summary()
         return labelled
 
+    @sweeping
     def _fit(self, dataset: DataFrame) -> LabelModel:
         roles = self._roles(dataset)
         rows = dataset.select(*map(column, roles.needed(dataset.columns)))

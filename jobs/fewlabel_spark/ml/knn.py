@@ -10,6 +10,7 @@ from fewlabel.pipeline.edges import neighbor_schema
 from fewlabel.pipeline.fitting import Fitting
 from fewlabel.pipeline.roles import Roles
 from fewlabel.pipeline.survey import Survey
+from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, column, kept_frame, spark_schema, table_blocks
 from fewlabel_spark.jars import GRAPHFRAMES
 from fewlabel_spark.ml.params import FeatureColumns
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from graphframes import GraphFrame
 
 
+@sweeping
 def knn_graph(
     rows: DataFrame,
     idCol: str = "id",

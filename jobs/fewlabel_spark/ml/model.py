@@ -11,6 +11,7 @@ from fewlabel.core.labelling import Labelling
 from fewlabel.core.record import Record
 from fewlabel.pipeline.labeller import Labeller
 from fewlabel.pipeline.results import Results
+from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, kept_frame, spark_schema, table_blocks
 from fewlabel_spark.ml.persistence import Stored
 from fewlabel_spark.tables.models import read_model, write_model
@@ -26,6 +27,7 @@ class LabelModel(Stored, Model):
     labeller: Labeller
     summary: dict[str, Any]
 
+    @sweeping
     def _transform(self, dataset: DataFrame) -> DataFrame:
         results, labeller = self.chosen(Results), self.labeller
         results.check_free(

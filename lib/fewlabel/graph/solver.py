@@ -37,12 +37,16 @@ class Local(NamedTuple):
     levels: list[Level]
 
 
+# The state is in two parts, so that each step writes only what it changes.
 class State(NamedTuple):
     solution: Array
     residual: Array
+    smoothed: Array  # M⁻¹ @ residual
+
+
+class Heading(NamedTuple):
     direction: Array
     product: Array  # A @ direction
-    smoothed: Array  # M⁻¹ @ residual
 
 
 class Solver:
@@ -66,13 +70,14 @@ class Solver:
     def solve(self, sides: Blocks[Array]) -> Blocks[Array]:
         """The solution for (n, width) right-hand sides, which are 0 on the nodes that are not free."""
         graph, count = self.graph, int(self.starts[-1])
-        states = sides.map(lambda side: State(*[np.zeros_like(side), side, *[np.zeros_like(side)] * 3]))
+        states = sides.map(lambda side: State(nothing := np.zeros_like(side), side, nothing))
+        headings = sides.map(lambda side: Heading(nothing := np.zeros_like(side), nothing))
         length: Any = None
         energy = first_energy = length
         # Iteration 0 solves on the aggregates alone: the start that this preconditioner requires.
         for iteration in range(self.max_iter + 2):
             smooth = partial(_advance_and_smooth, graph.offer, count, length)
-            states, offers, reports = self.locals.step(smooth, self.coarse, states)
+            states, offers, reports = self.locals.step(smooth, self.coarse, states, headings)
             local_energy, restricted, smoothed_away, change = _combined(reports)
             correction = linalg.cho_solve(self.factor, restricted - smoothed_away, check_finite=False)
             before, energy = energy, local_energy + (correction * restricted).sum(axis=0)
@@ -83,8 +88,8 @@ class Solver:
                 break
             keep = _ratio(energy, before) if iteration > 1 else np.zeros_like(energy)
             turn = partial(_turn, graph.laplacian, np.ascontiguousarray(correction, np.float32), keep)
-            states, _, curvatures = graph.blocks.step(
-                turn, self.coarse, states, graph.carry(offers, len(keep))
+            headings, _, curvatures = graph.blocks.step(
+                turn, self.coarse, states, headings, graph.carry(offers, len(keep))
             )
             length = _ratio(energy, sum(curvatures))
         self.record.iterated(iteration - 1, bool(error <= self.tol))
@@ -98,9 +103,9 @@ class Solver:
 
 
 def _advance_and_smooth(
-    offer: Any, count: int, length: Array | None, local: Local, coarse: Coarse, state: State
+    offer: Any, count: int, length: Array | None, local: Local, coarse: Coarse, state: State, heading: Heading
 ) -> Output:
-    solution, residual, direction, product, smoothed = state
+    (solution, residual, smoothed), (direction, product) = state, heading
     if length is not None:
         solution, residual = add_scaled(solution, length, direction), add_scaled(residual, -length, product)
         smoothed = cycle(local.levels, residual)
@@ -111,7 +116,7 @@ def _advance_and_smooth(
         [max(values.max(initial=0), -values.min(initial=0)) for values in (smoothed, solution)],
     )
     return Output(
-        State(solution, residual, direction, product, smoothed),
+        State(solution, residual, smoothed),
         offer(local.key, local.border, smoothed),
         report,
     )
@@ -124,14 +129,13 @@ def _turn(
     block: GraphBlock,
     coarse: Coarse,
     state: State,
+    heading: Heading,
     carried: Any,
 ) -> Output:
     pushed = on_free_rows(*coarse.system, state.smoothed, laplacian(block, state.smoothed, carried))
-    direction = add_scaled(add_product(state.smoothed, coarse.prolong, correction), keep, state.direction)
-    product = add_scaled(add_product(pushed, coarse.product, correction), keep, state.product)
-    return Output(
-        State(state.solution, state.residual, direction, product, product), report=dots(direction, product)
-    )
+    direction = add_scaled(add_product(state.smoothed, coarse.prolong, correction), keep, heading.direction)
+    product = add_scaled(add_product(pushed, coarse.product, correction), keep, heading.product)
+    return Output(Heading(direction, product), report=dots(direction, product))
 
 
 def _combined(reports: list[tuple[Array, ...]]) -> tuple[Any, ...]:

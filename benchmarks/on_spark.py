@@ -1,0 +1,150 @@
+"""The core jobs on Spark, in one local session on every core, each beside its peer.
+
+Each side starts from the same cached DataFrame, and has first run on a small one.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from pyspark.ml import functions as ml
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+import fewlabel
+import fewlabel_spark
+from datasets import as_parquet, few_labels, mnist1m, vectors
+from harness import Recall, accuracy, compare, main, timed
+from in_memory import WARM_UP, in_own_process
+
+
+@cache
+def session() -> SparkSession:
+    return fewlabel_spark.start_session({"spark.sql.shuffle.partitions": "8"})
+
+
+def cached(name: str, X: np.ndarray, truth: np.ndarray) -> DataFrame:
+    session().catalog.clearCache()
+    rows = (
+        session().read.parquet(str(as_parquet(name, X, few_labels(truth, 100), truth))).drop("truth").cache()
+    )
+    rows.count()
+    return rows
+
+
+def small(rows: DataFrame) -> DataFrame:
+    return rows.where((F.col("id") < WARM_UP) | F.col("label").isNotNull())
+
+
+def kmeans(data: Path) -> None:
+    from pyspark.ml.clustering import KMeans
+
+    X, truth = mnist1m(data)
+    arrays = cached("mnist1m", X, truth)
+    ours = fewlabel_spark.KMeans(init=X[:100], max_iter=20, tol=0, labelCol=None)
+    ours.fit(small(arrays))
+    our_time, _ = timed(lambda: ours.fit(arrays), 2)
+
+    rows = arrays.withColumn("features", ml.array_to_vector("features")).cache()
+    rows.count()
+    theirs = KMeans(k=100, maxIter=20, tol=0, solver="block", initMode="random", seed=0)
+    theirs.fit(small(rows))
+    their_time, _ = timed(lambda: theirs.fit(rows), 2)
+    compare("Spark `kmeans`, mnist1m, K = 100, 20 iterations", "MLlib's block solver", their_time, our_time)
+
+
+def searched(rows: DataFrame, X: np.ndarray) -> tuple[float, float]:
+    fewlabel_spark.knn_graph(small(rows))
+    seconds, graph = timed(lambda: fewlabel_spark.knn_graph(rows))
+    return seconds, recall_of(graph.edges, X)
+
+
+def recall_of(edges: DataFrame, X: np.ndarray) -> float:
+    recall, lists = Recall(X), np.full((len(X), 10), -1)
+    for row in (
+        edges.where(F.col("src").isin(recall.rows.tolist()))
+        .groupBy("src")
+        .agg(F.collect_list("dst"))
+        .collect()
+    ):
+        lists[row[0], : len(row[1])] = row[1]
+    return recall(lists)
+
+
+def neighbours(data: Path) -> None:
+    for name, (X, truth) in (("mnist1m", mnist1m(data)), ("mnist", vectors(data, "mnist"))):
+        fewlabel.nearest_neighbors(X[:WARM_UP])
+        in_memory, _ = timed(lambda X=X: fewlabel.nearest_neighbors(X))
+        on_spark, recall = searched(cached(name, X, truth), X)
+        compare(
+            f"Spark neighbours, {name}", "our own, in memory", in_memory, on_spark, f"recall {recall:.3f}"
+        )
+
+
+def lsh(data: Path) -> None:
+    """The join's threshold is the distance within which 90% of the true neighbours lie."""
+    from pyspark.ml.feature import BucketedRandomProjectionLSH
+
+    X, truth = (part[:20_000] for part in mnist1m(data))
+    arrays = cached("mnist20k", X, truth)
+    our_time, our_recall = searched(arrays, X)
+    reach = float(np.quantile(fewlabel.nearest_neighbors(X, recall=1)[1], 0.9))
+    rows = arrays.select("id", ml.array_to_vector("features").alias("features"))
+    hashing = BucketedRandomProjectionLSH(
+        inputCol="features", outputCol="hashes", bucketLength=reach / 3, numHashTables=3, seed=0
+    )
+
+    def joined(rows: DataFrame) -> DataFrame:
+        pairs = hashing.fit(rows).approxSimilarityJoin(rows, rows, reach)
+        pairs = pairs.selectExpr("datasetA.id src", "datasetB.id dst", "distCol").where("src != dst")
+        rank = F.row_number().over(Window.partitionBy("src").orderBy("distCol"))
+        return pairs.withColumn("rank", rank).where("rank <= 10").localCheckpoint()
+
+    joined(rows.where("id < 1000"))
+    their_time, edges = timed(lambda: joined(rows))
+    quality = f"recall {our_recall:.3f}, theirs {recall_of(edges, X):.3f}"
+    compare("Spark neighbours, 20,000 × 64", "MLlib's LSH self-join", their_time, our_time, quality)
+
+
+def labelled(rows: DataFrame, graph_engine: str) -> tuple[float, np.ndarray, dict]:
+    stage = fewlabel_spark.LabelPropagation(idCol="id", graph_engine=graph_engine)
+    stage.fit_transform(small(rows))
+    seconds, out = timed(lambda: stage.fit_transform(rows))
+    return seconds, out.select("prediction").toPandas().prediction.to_numpy(), stage.summary
+
+
+def labels(data: Path) -> None:
+    X, truth = mnist1m(data)
+    their_time, their_accuracy, _ = in_own_process(data, "laplace")
+    our_time, predicted, summary = labelled(cached("mnist1m", X, truth), "auto")
+    ours = accuracy(predicted, few_labels(truth, 100), truth)
+    quality = f"{ours:.1%} on the {summary['graph_engine']} engine, theirs {their_accuracy:.1%}"
+    compare(
+        "Spark vectors to labels, mnist1m", "pynndescent and GraphLearning", their_time, our_time, quality
+    )
+
+
+def solve(data: Path) -> None:
+    """A plain round sends ten scores along every edge, in both directions, and sums them at each node."""
+    rows = cached("mnist1m", *mnist1m(data))
+    _, _, summary = labelled(rows, "blocks")
+    edges = fewlabel_spark.knn_graph(rows).edges
+    edges = edges.union(edges.selectExpr("dst", "src", "distance")).localCheckpoint()
+    scores = rows.select(
+        F.col("id").alias("src"), *(F.rand(at).alias(f"x{at}") for at in range(10))
+    ).localCheckpoint()
+    sums = (
+        edges.join(scores, "src")
+        .groupBy("dst")
+        .agg(*(F.sum(F.col("distance") * F.col(f"x{at}")) for at in range(10)))
+    )
+    one_round, _ = timed(lambda: sums.write.format("noop").mode("overwrite").save(), 2)
+    our_time = summary["seconds"]["solve"]
+    quality = f"{summary['iterations']} iterations in the time of {our_time / one_round:.1f} rounds"
+    compare(
+        "A whole `blocks` solve, mnist1m", "ten rounds of a join and a sum", 10 * one_round, our_time, quality
+    )
+
+
+if __name__ == "__main__":
+    main(__doc__, kmeans, neighbours, lsh, labels, solve)
