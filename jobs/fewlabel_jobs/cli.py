@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "Label new rows with a stored model.",
     "cluster": "Group the rows of a table into clusters.",
     "graph": "Write each row's nearest neighbours as an edge table.",
+    "compare": "Rank methods on a table by its held-out seeds.",
     "evaluate": "Score a labelled table against a column of true labels.",
     "methods": "List the methods, or one method's parameters.",
     "doctor": "Check Java, Spark, the jars and the executors.",

@@ -50,7 +50,9 @@ def _lines(facts: dict[str, Any], seconds: dict[str, float]) -> Iterable[tuple[s
         ending = "converged" if facts["converged"] else "did not converge"
         yield "solver", f"{ending} in {counted(facts['iterations'], 'iteration')}"
     if "estimated_accuracy" in facts:
-        yield "accuracy", _accuracy(facts["estimated_accuracy"])
+        sampled = facts["estimated_accuracy"] and facts.get("estimated_on_rows")
+        where = f" on a sample of {sampled:,} rows; `fewlabel compare` uses all" if sampled else ""
+        yield "accuracy", _accuracy(facts["estimated_accuracy"]) + where
     yield "cost", facts.get("cost")
     stages = ", ".join(f"{stage} {took:.1f}" for stage, took in seconds.items() if took >= 0.05)
     yield "time", f"{sum(seconds.values()):.1f} s" + (f" ({stages})" if stages else "")

@@ -38,12 +38,12 @@ class Jar:
     def require(self, spark: SparkSession) -> None:
         if is_classic(spark) and not self.is_in(spark.sparkContext):
             raise FewlabelError(
-                f"This Spark session lacks the {self.name} jar. Start it with fewlabel_spark.start_session(), "
-                f"or with spark.jars.packages={self.coordinate}."
+                f"This Spark session lacks the {self.name} jar. Start it with "
+                f"fewlabel_spark.start_session(), or with spark.jars.packages={self.coordinate}."
             )
 
     def add_to(self, context: SparkContext) -> None:
-        """Fetch the jar as `--packages` would, from the user's repositories. Under spark-submit it is too late for that."""
+        """Fetch the jar from the user's repositories. Under spark-submit it is too late for `--packages`."""
         if self.is_in(context):
             return
         jvm: Any = context._jvm

@@ -50,7 +50,10 @@ def test_a_dry_run_writes_nothing(local):
 
 
 def test_flags_override_a_config(local):
-    config = f'input = "{SHOP}"\nlabel = "kind"\nfeatures = ["price", "colour"]\nmethod = "propagation"\nout = "a.csv"\n[set]\nn_neighbors = 3\nrecall = 1\n'
+    config = (
+        f'input = "{SHOP}"\nlabel = "kind"\nfeatures = ["price", "colour"]\n'
+        'method = "propagation"\nout = "a.csv"\n[set]\nn_neighbors = 3\nrecall = 1\n'
+    )
     Path("job.toml").write_text(config, "utf-8-sig")
     summary = local("label --config job.toml --set n_neighbors=4 --out b.csv")
     assert (summary["n_neighbors"], list(summary["columns"])) == (4, ["price", "colour"])

@@ -37,7 +37,8 @@ def test_a_stored_sample_still_labels_its_table(local, folder):
 
 def test_the_stored_graph_still_labels_its_table(local):
     local(
-        f"label {STORED}/shop.csv --id sku --label kind --edges {STORED}/graph-1.parquet --method propagation --out out.parquet"
+        f"label {STORED}/shop.csv --id sku --label kind --edges {STORED}/graph-1.parquet "
+        "--method propagation --out out.parquet"
     )
     out = pq.read_table("out.parquet")
     assert out["prediction"].to_pylist() == ["shoe"] * 6 + ["book"] * 6

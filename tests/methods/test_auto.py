@@ -87,6 +87,7 @@ def test_rows_outside_the_sample_are_labelled_and_the_model_agrees(tmp_path):
     model = fewlabel.AutoLabeller(sample_size=500).fit(X, y)
     model.save(tmp_path / "model")
     assert model.summary_["learned_on_rows"] < 700
+    assert set(model.label_source_) == {"seed", "inferred"}
     assert accuracy(model.transduction_, truth, y) > 0.99
     np.testing.assert_array_equal(fewlabel.load(tmp_path / "model").predict(X), model.transduction_)
 

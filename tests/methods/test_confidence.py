@@ -1,4 +1,6 @@
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy.stats import binomtest
 from sklearn.datasets import make_blobs
@@ -14,7 +16,7 @@ from fewlabel.estimators.inputs import packed
 from fewlabel.methods.catalogue import METHODS, method_named
 from fewlabel.methods.graph import neighborhood
 from fewlabel.methods.method import Job
-from samples import digits, few
+from samples import as_columns, blobs, digits, few
 
 
 def overlapping(sizes, seed=0):
@@ -104,6 +106,15 @@ def test_compare_ranks_methods_over_one_search(monkeypatch):
     assert standings[-1].method.name == "kmeans"
     assert standings[0].accuracy["low"] > standings[-1].accuracy["estimate"]
     assert all(standing.accuracy["seeds"] == 300 and standing.seconds > 0 for standing in standings)
+
+
+def test_the_compare_command_ranks_every_method(local):
+    X, _, truth = blobs(90)
+    pq.write_table(pa.table(as_columns(X, few(truth, 5))), "in.parquet")
+    ranking = local("compare in.parquet --label label --id id --set n_neighbors=5")["ranking"]
+    assert {own["method"] for own in ranking} == set(METHODS)
+    assert all(own["low"] < own["estimate"] <= own["high"] and own["seeds"] == 15 for own in ranking)
+    assert '"nope"' in local.refuses("compare in.parquet --label label --set nope=1")
 
 
 def test_compare_needs_seeds_to_hold_out():

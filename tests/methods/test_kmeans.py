@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans as Oracle
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import fewlabel
+from fewlabel.kernels.distances import nearest_center
+from fewlabel.kernels.reassign import coded_rows, reassign
 from samples import blobs, digits, few
 
 
@@ -75,3 +78,14 @@ def test_it_says_when_it_stopped_early():
 def test_more_clusters_than_distinct_rows_are_refused():
     with pytest.raises(fewlabel.FewlabelError, match="only 2 distinct rows"):
         fewlabel.KMeans(n_clusters=3).fit([[0], [0], [1], [1]])
+
+
+@given(st.integers(0, 10_000), st.integers(1, 70), st.integers(1, 40), st.sampled_from([0, 1e3, 1e6]))
+def test_bounds_never_hide_the_nearest_centre(seed, width, count, apart):
+    random = np.random.default_rng(seed)
+    X = (random.normal(size=(200, width)) + apart * random.integers(3, size=(200, 1))).astype(np.float32)
+    centers = X[:count] + np.float32(0.5)
+    every = cdist(X, centers, "sqeuclidean")
+    for nearest, squares in (nearest_center(X, centers), reassign(X, coded_rows(X), centers)):
+        np.testing.assert_allclose(every[np.arange(200), nearest], every.min(axis=1), rtol=1e-5)
+        np.testing.assert_allclose(squares, every.min(axis=1), rtol=0.02)

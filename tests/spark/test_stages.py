@@ -93,7 +93,10 @@ def test_the_preparer_matches_the_one_in_memory(spark, tmp_path):
 def test_every_kind_of_column_comes_out_unchanged(spark):
     moment = datetime.datetime(2024, 3, 31, 1, 30, 0, 5)
     others = (moment, moment, moment.date(), decimal.Decimal("1.10"), {"a": [1]}, (1, None), b"\0", None)
-    kinds = "t timestamp, n timestamp_ntz, d date, c decimal(9,2), m map<string,array<int>>, s struct<a:int,b:string>, b binary, v void"
+    kinds = (
+        "t timestamp, n timestamp_ntz, d date, c decimal(9,2), "
+        "m map<string,array<int>>, s struct<a:int,b:string>, b binary, v void"
+    )
     given = [([x], label, *others) for x, label in [(0.0, "A"), (1.0, None), (9.0, "B")]]
     rows = spark.createDataFrame(given, f"features array<double>, label string, {kinds}")
     labelled = fewlabel_spark.KMeans().fit_transform(rows)

@@ -15,9 +15,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    _passed(
-        f"fewlabel {fewlabel.__version__} on Python {platform.python_version()}; the local engine needs no more"
-    )
+    _passed(f"fewlabel {fewlabel.__version__} on Python {platform.python_version()}, enough to run locally")
     require_pyspark()
     from fewlabel_jobs.runners.spark import session
     from fewlabel_spark.engine.executors import checked_cores

@@ -38,7 +38,8 @@ def running(
         for role, output in outputs.items():
             if not options.overwrite and runner.is_foreign(output):
                 raise FewlabelError(
-                    f'{role} "{output}" exists, and is not as fewlabel left it. Pass --overwrite to replace it.'
+                    f'{role} "{output}" exists, and is not as fewlabel left it. '
+                    "Pass --overwrite to replace it."
                 )
         yield runner
 

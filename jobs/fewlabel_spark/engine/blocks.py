@@ -48,7 +48,7 @@ class SparkBlocks(Blocks[Block]):
     def __init__(
         self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int], claim: Claim | None = None
     ) -> None:
-        """`held` is the blocks themselves, or rows of slot, key and block. With a `claim`, also of original."""
+        """`held` is the blocks, or rows of slot, key and block. With a `claim`, also of original."""
         self.layout, self.held, self.sizes, self.count, self.claim = layout, held, sizes, len(sizes), claim
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
@@ -113,7 +113,7 @@ class SparkBlocks(Blocks[Block]):
     def joined(
         self, function: Callable[..., Any], *beside: Any, by_copy: bool = False
     ) -> tuple[DataFrame, list[str], Call]:
-        """A row for each key with a cell for each argument, the cells' names, and the call that reads them."""
+        """A row for each key with a cell for each argument, the cells' names, and the call on them."""
         layout, every = self.layout, [self, *beside]
         listed: list[Any] = [
             own.held if isinstance(getattr(own, "held", None), list) else None for own in every

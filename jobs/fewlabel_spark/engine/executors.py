@@ -39,7 +39,10 @@ def _check_workers(every_core: DataFrame) -> None:
     try:
         versions = {row.version for row in every_core.mapInArrow(version, "version string").collect()}
     except Exception as error:
-        causes = r"No module named \S+|Python in worker has different version.*?than that in driver:? \S+|Cannot run program \S+"
+        causes = (
+            r"No module named \S+|Cannot run program \S+|"
+            r"Python in worker has different version.*?than that in driver:? \S+"
+        )
         if cause := re.search(causes, str(error)):
             raise FewlabelError(
                 f"The executors cannot run fewlabel ({cause[0].rstrip(',:')}). {_REMEDY}"

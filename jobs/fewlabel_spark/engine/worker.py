@@ -1,4 +1,4 @@
-"""What runs in Spark's Python workers: unpacking blocks, calling a function on them, and packing its output."""
+"""What runs in Spark's Python workers: unpacking blocks, calling a function, and packing its output."""
 
 import gc
 import io
@@ -72,7 +72,7 @@ class Call:
                 yield key.as_py(), self(key.as_py(), values)
 
     def stepped(self, key: int, cells: Sequence[Any], copier: Copier) -> list[bytes | None]:
-        """A step's report with two sizes; its block; that again, if the block is a stand-in; and its letters."""
+        """The report with two sizes; the block or its stand-in; the block behind that; and the letters."""
         copier.sweep()
         try:
             output = self(key, cells)
@@ -103,7 +103,7 @@ def _argument(cell: Any) -> Any:
 
 
 def _settle_in() -> None:
-    """Around every task, a worker rereads Spark's zip files and collects garbage: most of a small step's time."""
+    """Around each task a worker rereads Spark's zips and collects garbage: most of a small step's time."""
     for path, finder in list(sys.path_importer_cache.items()):
         if isinstance(finder, zipimport.zipimporter):
             del sys.path_importer_cache[path]

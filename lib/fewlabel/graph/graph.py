@@ -75,7 +75,7 @@ class Graph:
 
     @classmethod
     def from_arcs(cls, nodes: Blocks[Any], numbering: Numbering, arcs: Blocks[Arcs], merge: int) -> Self:
-        """Every arc in both directions, with repeats merged. An arc's source is in the block that holds it."""
+        """Every arc in both directions, with repeats merged. Each arc is in the block of its source."""
 
         def send_back(block: NodeBlock, own: Arcs) -> dict[int, Arcs]:
             first, end = numbering.starts[block.key : block.key + 2]

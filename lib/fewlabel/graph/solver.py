@@ -97,7 +97,7 @@ class Solver:
 
     @staticmethod
     def _change(change: Array, correction: Array) -> float:
-        """The largest next correction to any node, beside the largest value. Energy is blind to light edges."""
+        """The largest next correction, beside the largest value. Energy is blind to light edges."""
         step, size = change
         return float((step + np.abs(correction).max(initial=0)) / size) if size else float(step > 0)
 

@@ -87,7 +87,7 @@ def edges_between(block: GraphBlock, group: Array, numbering: Numbering) -> Arcs
 def tree_table(
     tree: Graph, side: Blocks[Array], nodes: Nodes, rows: Rows, holds: str | None
 ) -> list[Blocks[pa.Table]]:
-    """Tables of src, dst, distance and cut: the edges between nodes, and those that tie each copy to its node."""
+    """Tables of src, dst, distance and cut: edges between nodes, and from each copy to its node."""
     numbering, space = tree.numbering, rows.space
 
     def table(sources: pa.Array, targets: pa.Array, lengths: Array, is_cut: Array) -> pa.Table:

@@ -142,7 +142,7 @@ def lightest_exits(edges: Adjacency, nodes: Array, components: Array, choosing: 
 
 @kernel
 def lightest_of_groups(groups: Array, count: int, lengths: Array, ends: Array, other_ends: Array) -> Array:
-    """The position of each group's lightest edge, by (length, smaller end, larger end). None for an empty group."""
+    """Where each group that has edges has its lightest, by (length, smaller end, larger end)."""
     best = np.full(count, -1)
     for edge in range(len(groups)):
         held = best[groups[edge]]

@@ -28,7 +28,7 @@ def lloyd(vectors: Vectors, centers: Array, iterations: int) -> Array:
 
 
 def spread_centers(vectors: Vectors, given: Array, count: int, random: np.random.Generator) -> Array:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007): `given` and `count` more centres among the vectors."""
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007): `given`, and `count` of the vectors."""
     rows, tries = vectors.shape[0], 2 + int(np.log(count + len(given)))
     chosen = [] if len(given) else [random.integers(rows)]
     least = nearest_center(vectors, given if len(given) else dense(vectors[chosen]))[1].astype(np.float64)

@@ -92,7 +92,7 @@ def _middles_and_degrees(weights: Adjacency) -> tuple[Array, Array]:
 
 @kernel
 def _aggregate(weights: Adjacency, free: Array) -> tuple[Array, int]:
-    """A node whose strong neighbours are all still alone takes them; the rest join their heaviest neighbour."""
+    """A node whose strong neighbours are all alone takes them; the rest join their heaviest neighbour."""
     starts, columns, values = weights
     aggregate, count = np.full(len(free), -1, np.int32), 0
     for row in range(len(free)):

@@ -13,7 +13,7 @@ MOST_STEPS, TOLERANCE = 50, 0.005
 
 @dataclass(frozen=True, kw_only=True)
 class KnownShares(Parameters):
-    class_shares: np.ndarray | None = param(  # noqa: RUF009
+    class_shares: np.ndarray | None = param(
         None, "Each class's share of all rows, in the order of the classes, if you know them."
     )
 

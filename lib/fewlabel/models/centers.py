@@ -8,8 +8,9 @@ import numpy as np
 from fewlabel.core.arrays import Array, Vectors
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling, Source, kept_classes
-from fewlabel.kernels.distances import nearest_center, squared_distances
+from fewlabel.kernels.distances import squared_distances
 from fewlabel.kernels.ranking import rank_columns
+from fewlabel.kernels.reassign import CodedRows, reassign
 from fewlabel.models.model import Model, State
 from fewlabel.rows.rows import RowBlock, Rows
 
@@ -26,9 +27,9 @@ class CenterModel(Model):
     numbers: Array  # each centre's cluster
     spread: float  # the mean squared distance of the fitted rows to their centres
 
-    def assign(self, vectors: Vectors, seeds: Array) -> tuple[Array, Array]:
+    def assign(self, vectors: Vectors, seeds: Array, coded: CodedRows | None = None) -> tuple[Array, Array]:
         """Each row's centre and the squared distance to it. A seed chooses among its own class's centres."""
-        center, squares = nearest_center(vectors, self.centers)
+        center, squares = reassign(vectors, coded, self.centers)
         strays = np.flatnonzero((seeds >= 0) & (center // self.per_class != seeds))
         if len(strays):
             own = seeds[strays, None] * self.per_class + np.arange(self.per_class)
@@ -37,7 +38,7 @@ class CenterModel(Model):
         return center, squares
 
     def label(self, block: RowBlock) -> Labelling:
-        """A class's score falls with the distance to its nearest centre, as a Gaussian of the fit's spread."""
+        """A class's score is a Gaussian, of the fit's spread, in the distance to its nearest centre."""
         center, to_center = self.assign(block.vectors, block.seeds)
         labelled = self.per_class * self.n_classes
         classes, chances = Labelling.blank(len(center), kept_classes(self.n_classes))[:2]

@@ -13,7 +13,7 @@ from fewlabel.kernels.projection import project
 from fewlabel.models.model import Model, State
 from fewlabel.models.neighbors import NeighborModel
 from fewlabel.rows.rows import Rows
-from fewlabel.rows.space import LARGEST_EXPONENT
+from fewlabel.rows.space import LARGEST_EXPONENT, Space
 
 
 class Projection(NamedTuple):
@@ -33,7 +33,7 @@ class Projection(NamedTuple):
     def of_rows(self, rows: Rows) -> Rows:
         """Each row keeps its hash, so that rounding in the axes cannot change which rows a sample takes."""
         blocks = rows.blocks.map(lambda block: block._replace(vectors=self.apply(block.vectors)))
-        return replace(rows, blocks=blocks, width=len(self.axes))
+        return replace(rows, blocks=blocks, space=Space(), width=len(self.axes))
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Cells(NamedTuple):
         return nearest_center(queries, self.centers)[0]
 
     def apart(self) -> Array:
-        """Twice the distance between each two centres, and never 0, which an infinite reach would multiply."""
+        """Twice the distance between each two centres. Never 0, which an infinite reach would multiply."""
         twice = 2 * np.sqrt(squared_distances(self.centers, self.centers))
         return np.pad(np.maximum(twice, np.float32(1e-30)), [(0, 0), (0, SPARE_COLUMNS)])
 

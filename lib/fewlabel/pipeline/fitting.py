@@ -1,9 +1,11 @@
 """Fitting a method to packed rows: the checks before it, and the seeds put back after it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
+from fewlabel.confidence.comparison import Standing, compare
 from fewlabel.confidence.rehearsal import calibrated_fit
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.errors import FewlabelError, counted, examples, quoted
@@ -35,21 +37,18 @@ class Fitting:
         return fit, Labeller(method, survey.preparation, rows.space, rows.width, survey.labels, fit.model)
 
     def of_rows(self, method: Method, rows: Rows, labels: pa.Array | None, id_column: str | None) -> Fit:
-        if self.edges and not method.takes_edges:
-            able = examples((name for name, known in METHODS.items() if known.takes_edges), 20)
-            raise FewlabelError(
-                f"{method.name} cannot use an edge table. Leave it out, or choose from {able}."
-            )
-        if not self.edges:
-            _check_usable(rows, labels)
-        by_id = self._by_id(rows, id_column) if id_column else None
-        edges = (self.edges, *by_id) if self.edges and by_id else None
-        del by_id
+        job = self._job([method], rows, labels, id_column)
         self.record.facts["method"] = method.name
-        fit = calibrated_fit(method, Job(rows, self.record, self.engine, edges, self.wants_model))
+        fit = calibrated_fit(method, job)
         return replace(
             fit, labelling=fit.labelling.map(lambda own, block: own.with_seeds(block.seeds), rows.outline)
         )
+
+    def compared(self, methods: Sequence[Method], tables: Blocks[pa.Table], survey: Survey) -> list[Standing]:
+        check_survey(methods[0], survey)
+        with self.record.stage("features"):
+            rows = survey.pack(tables, methods[0].metric)
+        return compare(methods, self._job(methods, rows, survey.labels, survey.roles.id))
 
     def neighbor_tables(self, settings: Search, tables: Blocks[pa.Table], survey: Survey) -> Blocks[pa.Table]:
         """Each row's neighbours, as tables of src, dst and distance."""
@@ -59,6 +58,21 @@ class Fitting:
             self._by_id(rows, survey.roles.id)
         self.record.facts["invalid"] = rows.invalid
         return row_graph(rows, settings, self.record, self.engine.block_size)
+
+    def _job(
+        self, methods: Sequence[Method], rows: Rows, labels: pa.Array | None, id_column: str | None
+    ) -> Job:
+        for method in methods:
+            if self.edges and not method.takes_edges:
+                able = examples((name for name, known in METHODS.items() if known.takes_edges), 20)
+                raise FewlabelError(
+                    f"{method.name} cannot use an edge table. Leave it out, or choose from {able}."
+                )
+        if not self.edges:
+            _check_usable(rows, labels)
+        by_id = self._by_id(rows, id_column) if id_column else None
+        edges = (self.edges, *by_id) if self.edges and by_id else None
+        return Job(rows, self.record, self.engine, edges, self.wants_model)
 
     def _by_id(self, rows: Rows, column: str) -> tuple[Nodes, IdRanges]:
         with self.record.stage("ids"):

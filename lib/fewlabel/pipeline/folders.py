@@ -11,7 +11,7 @@ from fewlabel.core.errors import FewlabelError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a free name beside `path`. What is written there takes the place of `path`, unless that fails."""
+    """Yields a free name beside `path`. What is written there takes its place, unless that fails."""
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

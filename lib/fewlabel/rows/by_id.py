@@ -49,7 +49,8 @@ def nodes_by_id(rows: Rows, block_size: int, column: str) -> tuple[Nodes, IdRang
         faults.append(f"repeats an id in {counted(sum(repeats), 'row')} ({shown})")
     if faults:
         raise FewlabelError(
-            f'Id column "{column}" {" and ".join(faults)}. Give every row an id of its own, or name no id column.'
+            f'Id column "{column}" {" and ".join(faults)}. '
+            "Give every row an id of its own, or name no id column."
         )
     return Nodes(blocks, Numbering(list(sizes)), routes), ranges
 

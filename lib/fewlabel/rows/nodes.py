@@ -80,7 +80,7 @@ def depart(arrivals: Arrivals, places: Array, destination: Array, valid: Array, 
 
 
 def settle(key: int, parcels: dict[int, Parcel], arrivals: Arrivals, kept: Array, places: Array) -> NodeBlock:
-    """The block whose nodes are the `kept` ones of the joined arrivals; `places` gives every arrival's node."""
+    """The block whose nodes are the `kept` arrivals. `places` gives every arrival's node."""
     starts = offsets(len(parcel.arrivals.counts) for parcel in parcels.values())
     senders = {sender: places[starts[at] : starts[at + 1]] for at, sender in enumerate(parcels)}
     seed_nodes = join(senders[sender][parcel.seed_places] for sender, parcel in parcels.items())

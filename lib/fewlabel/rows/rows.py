@@ -73,7 +73,7 @@ class Rows:
         space: Space | str,
         *beside: Blocks[Any],
     ) -> "Rows":
-        """Pack `read(block, *beside)` in a given space, or in one that suits these vectors and this metric."""
+        """Pack `read(block, *beside)` in a given space, or in one that suits the vectors and a metric."""
         first_try = space if isinstance(space, Space) else Space(space)
         blocks, _, reports = source.step(lambda *parts: _pack(read(*parts), first_try, n_classes), *beside)
         census = sum(reports[1:], reports[0])

@@ -114,11 +114,12 @@ class SpanningTree(Method, Search):
         return (with_floors(graph, cores.moved_to(graph.blocks)) if self.min_samples > 1 else graph), bridges
 
     def _sides_by_length(self, tree: Graph, job: Job) -> Blocks[Array]:
-        """Groups that are too small join across their lightest edge; then the longest edges between groups go."""
+        """Small groups join across their lightest edge; then the longest edges between groups go."""
         wanted, least, numbering = self.n_clusters or UNSEEDED_CLUSTERS, self.min_cluster_size, tree.numbering
         if wanted > numbering.count and self.n_clusters:
             raise FewlabelError(
-                f"n_clusters is {wanted}, but there are only {counted(numbering.count, 'distinct row')}. Lower it."
+                f"n_clusters is {wanted}, but there are only {counted(numbering.count, 'distinct row')}. "
+                "Lower it."
             )
         group, counts = _each_alone(tree), tree.blocks.map(lambda block: block.counts)
         if least > 1:

@@ -125,5 +125,6 @@ def report_conflicts(job: Job, nodes: Nodes) -> None:
     if job.rows.n_classes and (count := nodes.blocks.sum(conflicts)):
         job.record.facts["conflicting_seeds"] = count
         job.record.warnings.append(
-            f"{counted(count, 'seed')} have equal features but different labels. Each keeps its own; check them."
+            f"{counted(count, 'seed')} have equal features but different labels. "
+            "Each keeps its own; check them."
         )

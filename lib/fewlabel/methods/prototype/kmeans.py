@@ -18,6 +18,7 @@ from fewlabel.core.params import param
 from fewlabel.core.record import Record
 from fewlabel.kernels.distances import cluster_sums, nearest_center
 from fewlabel.kernels.lloyd import lloyd, means, spread_centers
+from fewlabel.kernels.reassign import CodedRows, coded_rows
 from fewlabel.methods.clusters import Members, clusters_in_order
 from fewlabel.methods.method import Fit, Job, Method
 from fewlabel.models.centers import CenterModel
@@ -66,8 +67,9 @@ class KMeans(Method):
         with record.stage("k-means"):
             centers = self._start(rows, record)
             model = CenterModel(centers, self.centers_per_class, rows.n_classes, np.arange(len(centers)), 0.0)
+            coded = rows.blocks.map(lambda block: coded_rows(block.vectors))
             for iteration in range(1, self.max_iter + 1):
-                totals = rows.blocks.sum(partial(_totals, model))
+                totals = rows.blocks.sum(partial(_totals, model), coded)
                 centers, spread = self._moved(totals, model.centers), totals.cost / totals.counts.sum()
                 shift = np.square(centers - model.centers, dtype=np.float64).sum()
                 model = replace(model, centers=centers, spread=spread)
@@ -101,7 +103,8 @@ class KMeans(Method):
             given = np.asarray(self.init, np.float64)
             if given.shape != (count, rows.width) or not np.isfinite(given).all():
                 raise FewlabelError(
-                    f"init has shape {given.shape}. It must be {count} finite centres of {rows.width} numbers."
+                    f"init has shape {given.shape}. "
+                    f"It must be {count} finite centres of {rows.width} numbers."
                 )
             return rows.space.placed(given).astype(np.float32)
         random = np.random.default_rng(self.random_state)
@@ -123,7 +126,8 @@ class KMeans(Method):
         sample = rows.sample(max(LEAST_SAMPLE, SAMPLED_PER_CENTER * count)).vectors
         if sample.shape[0] < count and self.n_clusters:
             raise FewlabelError(
-                f"n_clusters is {count}, but there are only {counted(sample.shape[0], 'distinct row')}. Lower it."
+                f"n_clusters is {count}, but there are only {counted(sample.shape[0], 'distinct row')}. "
+                "Lower it."
             )
         free = min(count, sample.shape[0]) - len(fixed)
         starts = (spread_centers(sample, fixed, free, random) for _ in range(self.n_init))
@@ -145,8 +149,8 @@ def _seed_totals(n_classes: int, block: RowBlock) -> Totals:
     return _summed(block, block.seeds, n_classes, 0.0)
 
 
-def _totals(model: CenterModel, block: RowBlock) -> Totals:
-    center, squares = model.assign(block.vectors, block.seeds)
+def _totals(model: CenterModel, block: RowBlock, coded: CodedRows | None) -> Totals:
+    center, squares = model.assign(block.vectors, block.seeds, coded)
     return _summed(block, center, len(model.centers), squares[block.valid].sum(dtype=np.float64))
 
 

@@ -1,0 +1,69 @@
+"""`fewlabel compare`: rank methods on a table by how they label its held-out seeds."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from fewlabel.confidence.comparison import Standing
+from fewlabel.core.errors import FewlabelError, counted
+from fewlabel.core.record import Record
+from fewlabel.methods.catalogue import METHODS, method_class
+from fewlabel.methods.method import Method
+from fewlabel.pipeline.edges import edge_table
+from fewlabel.pipeline.fitting import Fitting
+from fewlabel.pipeline.survey import Survey
+from fewlabel_jobs import options as flags
+from fewlabel_jobs.progress import show
+from fewlabel_jobs.runners import running
+
+
+def declare(parser: ArgumentParser) -> None:
+    flags.add_input(parser)
+    parser.add_argument("--label", metavar="COLUMN", help="the labels; blank where a row has none")
+    parser.add_argument("--methods", type=flags.names, metavar="A,B", help="by default, all that apply")
+    flags.add_pairs(parser, "--set", "NAME=VALUE", "a parameter, for each method that has it")
+    parser.add_argument("--edges", metavar="TABLE", help="your own graph, as for `fewlabel label`")
+    flags.add_label_spelling(parser)
+    flags.add_features(parser)
+    flags.add_running(parser)
+
+
+def run(options: Namespace) -> None:
+    flags.require(options, "input", "label")
+    methods, record, inputs = _methods(options), Record(), flags.tables_of(options, "input", "edges")
+    with running(options, inputs, {}, record) as runner:
+        source = runner.open(inputs["the input"])
+        roles = flags.roles_of(options).among(source.schema.names)
+        tables = source.blocks(roles.needed(source.schema.names))
+        survey = Survey.of(tables, source.schema, roles, record, has_edges=bool(options.edges))
+        edges = None
+        if options.edges:
+            given = runner.open(inputs["--edges"])
+            edges = edge_table(given.blocks(given.schema.names), given.schema, source.schema, roles.id)
+        standings = Fitting(runner.engine, record, edges).compared(methods, tables, survey)
+    ranking = [{"method": own.method.name, **own.accuracy, "seconds": own.seconds} for own in standings]
+    show(json.dumps({"ranking": ranking}) if options.json else _table(standings))
+
+
+def _methods(options: Namespace) -> list[Method]:
+    usable = [name for name, kind in METHODS.items() if kind.takes_edges or not options.edges]
+    kinds, given = [method_class(name) for name in options.methods or usable], dict(options.set)
+    for name in given:
+        if not any(name in kind.params() for kind in kinds):
+            raise FewlabelError(f'None of these methods has a parameter "{name}". See: fewlabel methods NAME')
+    return [
+        kind(**{name: own.parse(given[name]) for name, own in kind.params().items() if name in given})
+        for kind in kinds
+    ]
+
+
+def _table(standings: list[Standing]) -> str:
+    lines = [
+        f"Ranked by {counted(standings[0].accuracy['seeds'], 'held-out seed')}",
+        f"  {'method':<14}{'accuracy':>9}{'95% interval':>17}{'seconds':>10}",
+    ]
+    for method, found, seconds in standings:
+        interval = f"{found['low']:.1%} to {found['high']:.1%}"
+        lines.append(f"  {method.name:<14}{found['estimate']:>9.1%}{interval:>17}{seconds:>10.2f}")
+    if len(standings) > 1 and standings[1].accuracy["estimate"] >= standings[0].accuracy["low"]:
+        lines.append("Note: The seeds are too few to tell the leaders apart.")
+    return "\n".join(lines)
