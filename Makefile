@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test lint install
+.PHONY: demo test test-platforms lint install
 
 demo: install
 	fewlabel demo --engine spark
 
 test: install
-	pytest tests
+	pytest tests --ignore tests/platforms
+
+test-platforms: install
+	pytest tests/platforms
 
 lint: install
 	ruff check .

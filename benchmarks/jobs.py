@@ -1,4 +1,4 @@
-"""Whole jobs through spark-submit: their times, and their accuracy beside GraphLearning's on the same graph."""
+"""Whole jobs through spark-submit: their times, and their accuracy beside GraphLearning's on one graph."""
 
 import json
 import os
@@ -53,8 +53,8 @@ def laplace(weights: sparse.spmatrix, labels: np.ndarray) -> np.ndarray:
 
 def report(name: str, summary: dict, seconds: float, ours: float, theirs: float | None = None) -> None:
     beside = "" if theirs is None else f"{theirs:.2%}"
-    row = f"| {name} | `{summary['method']}` | {summary.get('graph_engine', '')} | {seconds:.0f} s | {ours:.2%} | {beside} |"
-    print(row, flush=True)
+    method, engine = summary["method"], summary.get("graph_engine", "")
+    print(f"| {name} | `{method}` | {engine} | {seconds:.0f} s | {ours:.2%} | {beside} |", flush=True)
 
 
 def _on_vectors(

@@ -1,9 +1,11 @@
 """The `fewlabel` command."""
 
+import gc
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -12,6 +14,7 @@ import fewlabel
 from fewlabel.core.errors import FewlabelError, hint
 from fewlabel_jobs.config import read_config
 from fewlabel_jobs.progress import showing_progress
+from fewlabel_jobs.startup import collection_paused
 
 # Each is a module of `commands`, with `declare(parser)` and `run(options)`. Only the one in use is imported.
 COMMANDS = {
@@ -33,11 +36,11 @@ class _Parser(ArgumentParser):
         raise FewlabelError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, owns_process: bool = False) -> int:
     """Run a command, and return its exit status."""
     try:
         with showing_progress():
-            run(sys.argv[1:] if arguments is None else arguments)
+            run(sys.argv[1:] if arguments is None else arguments, owns_process)
     except FewlabelError as error:
         print(f"fewlabel: {error}", file=sys.stderr)
         return MISTAKE
@@ -47,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: Sequence[str], owns_process: bool = False) -> None:
     """As `main`, but a mistake raises `FewlabelError`."""
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help", "help"):
@@ -58,14 +61,19 @@ def run(arguments: Sequence[str]) -> None:
     elif name not in COMMANDS:
         raise FewlabelError(f'There is no command "{name}". {hint(name, COMMANDS)}')
     else:
-        command = import_module(f"fewlabel_jobs.commands.{name}")
-        command.run(_parsed(name, command, rest))
+        with collection_paused() if owns_process else nullcontext():
+            command = import_module(f"fewlabel_jobs.commands.{name}")
+        options = _parsed(name, command, rest)
+        options.command, options.owns_process = name, owns_process
+        command.run(options)
 
 
 def script(*command: str) -> NoReturn:
     """The entry point of a process that does nothing else."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
-    sys.exit(main([*command, *sys.argv[1:]]))
+    status = main([*command, *sys.argv[1:]], owns_process=True)
+    gc.freeze()  # spares the last collection
+    sys.exit(status)
 
 
 def _parsed(name: str, command: ModuleType, arguments: list[str]) -> Namespace:
@@ -86,5 +94,4 @@ def _parsed(name: str, command: ModuleType, arguments: list[str]) -> Namespace:
         flags, positional = read_config(options.config, vars(options))
         parser.set_defaults(**positional)
         options = parser.parse_intermixed_args([*flags, *arguments])
-    options.command = name
     return options

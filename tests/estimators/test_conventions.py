@@ -42,7 +42,7 @@ def test_every_form_of_a_matrix_gives_the_same_labels(method, form):
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pa.table])
 def test_a_mixed_table_is_prepared_and_matched_by_name(form):
-    columns = {"size": [1, 2, 3, 90, None, 99], "colour": ["red"] * 3 + ["blue"] * 3}
+    columns = {"size": [1, None, 3, 90, 95, 99], "colour": ["red"] * 3 + ["blue"] * 3}
     model = fewlabel.KMeans().fit(form(columns), ["a", None, None, None, None, "b"])
     assert model.transduction_.tolist() == list("aaabbb")
     assert model.predict(form({"colour": ["blue"], "other": [1], "size": [80]})).tolist() == ["b"]

@@ -116,9 +116,8 @@ def test_only_spark_needs_java_17(tmp_path, said):
         java.write_text(f"#!/bin/sh\necho '{said}' >&2\n")
         java.chmod(0o755)
     command = "fewlabel", "label", SHOP, "--label", "kind", "--method", "kmeans", "--out", "out.csv"
-    (message,) = run(
-        *command, "--engine", "spark", cwd=tmp_path, status=2, JAVA_HOME=str(tmp_path)
-    ).stderr.splitlines()
+    done = run(*command, "--engine", "spark", cwd=tmp_path, status=2, JAVA_HOME=str(tmp_path))
+    (message,) = (line for line in done.stderr.splitlines() if not line.startswith("fewlabel: ["))
     assert "Java 17" in message
     assert "Labelled 12 rows" in run(*command, cwd=tmp_path, JAVA_HOME=str(tmp_path)).stdout
 

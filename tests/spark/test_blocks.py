@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pyspark import SparkFiles
 
 import fewlabel_spark
 from fewlabel.core.blocks import Output
@@ -76,15 +77,35 @@ def test_a_long_loop_leaves_no_lineage_cache_or_setting_behind(spark):
     assert spark.conf.getAll == settings
 
 
-def copies(spark):
-    scratch = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()[0]
-    return list(Path(scratch.toString()).glob("fewlabel-*/*/*"))
+def test_joins_in_a_loop_do_not_swell_sparks_size_estimate(spark):
+    blocks = scattered(Layout.of(spark), [1, 2]).map(abs)
+    for _ in range(8):
+        blocks = blocks.map(max, blocks)
+    stats = blocks.held.frame._jdf.queryExecution().optimizedPlan().stats()
+    assert stats.sizeInBytes() < 2**63
 
 
-def test_a_lost_copy_costs_nothing_but_time(spark):
-    before = set(copies(spark))
-    blocks = scattered(Layout.of(spark), range(3)).map(lambda key: np.full(200_000, key))
-    lost, *others = set(copies(spark)) - before
+def copies():
+    return set(Path(SparkFiles.getRootDirectory()).glob("fewlabel-*/*/*"))
+
+
+def as_on_a_cluster(spark):
+    layout = Layout.of(spark)
+    layout.shared_disk = None
+    return layout
+
+
+@pytest.mark.parametrize("layout_of", [Layout.of, as_on_a_cluster])
+def test_large_letters_arrive(spark, layout_of):
+    keys = scattered(layout_of(spark), range(3))
+    mail = keys.send(lambda key: {0: np.full(200_000, key), 1: np.full(20_000, key)})
+    assert keys.collect(lambda _, inbox: sum(map(np.sum, inbox.values())), mail) == [600_000, 60_000, 0]
+
+
+def test_on_a_cluster_a_lost_copy_costs_nothing_but_time(spark):
+    folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()
+    blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))
+    lost, *others = Path(folders[0].toString()).glob(f"fewlabel-*/{blocks.claim.name}/*")
     assert len(others) == 2
     lost.unlink()
     assert blocks.map(np.sum).sum(int) == 600_000
@@ -92,7 +113,7 @@ def test_a_lost_copy_costs_nothing_but_time(spark):
 
 def test_a_fit_leaves_no_copies_and_caches_only_its_result(spark):
     rows = frame(spark, *blobs(2000, 200)[:2])
-    before, files = cached(spark), set(copies(spark))
+    before, files = cached(spark), copies()
     fewlabel_spark.KMeans().fit_transform(rows)
-    assert set(copies(spark)) <= files
+    assert copies() <= files
     assert len(cached(spark) - before) == 1

@@ -15,6 +15,7 @@ from fewlabel_jobs.locations import Location, check_apart
 from fewlabel_jobs.options import chosen
 from fewlabel_jobs.runners.local import LocalRunner
 from fewlabel_jobs.runners.runner import Runner
+from fewlabel_jobs.startup import keep_arrow_from_pandas
 
 # The memory that a run takes for each byte of its files.
 PLAIN_GROWTH, COMPRESSED_GROWTH = 6, 20
@@ -69,6 +70,8 @@ def _local(
         raise FewlabelError(
             f"--graph-engine {placement.graph_engine} runs on Spark. Leave out --engine local."
         )
+    if options.owns_process:
+        keep_arrow_from_pandas()
     yield LocalRunner(placement, record, options.encoding)
 
 

@@ -21,9 +21,10 @@ from pyspark.sql import functions as F
 from fewlabel.core.arrays import positions_by
 from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
 from fewlabel_spark.engine.checkpoints import Checkpoint
-from fewlabel_spark.engine.copies import Claim, Copier, CopyMissing
+from fewlabel_spark.engine.copies import LEAST_BYTES, Claim
 from fewlabel_spark.engine.layout import Layout
-from fewlabel_spark.engine.worker import ADDRESS_BYTES, CARRIED, Call, dumps, loads
+from fewlabel_spark.engine.pickles import CARRIED, CopyMissing, Pickled, dumps, loads
+from fewlabel_spark.engine.worker import ADDRESS_BYTES, Call
 
 Given = ParamSpec("Given")
 # Collections up to this size travel inside each task, which saves a job.
@@ -32,11 +33,16 @@ MOST_LISTED_BYTES = 256 << 10
 LOAD_BYTES = 32 << 20
 # Mail above this size is not kept alive by the blocks that were made with it.
 LARGE_MAIL_BYTES = 16 << 20
+BY_ARROW = {
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.execution.arrow.localRelationThreshold": "0",
+}
 
 
 @dataclass(frozen=True)
 class SparkMail(Mail):
     rows: Checkpoint  # with a column `letters`
+    claim: Claim | None = None
 
     def inboxes(self, layout: Layout, name: str) -> DataFrame:
         letters = self.rows.frame.selectExpr("explode(letters) letter")
@@ -48,7 +54,7 @@ class SparkBlocks(Blocks[Block]):
     def __init__(
         self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int], claim: Claim | None = None
     ) -> None:
-        """`held` is the blocks, or rows of slot, key and block. With a `claim`, also of original."""
+        """`held` is the blocks, or rows of slot, key, block and, for a block's stand-in, its original."""
         self.layout, self.held, self.sizes, self.count, self.claim = layout, held, sizes, len(sizes), claim
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
@@ -56,13 +62,12 @@ class SparkBlocks(Blocks[Block]):
 
     def _step(self, function: Callable[..., Output], beside: Sequence[Any], by_copy: bool) -> Step:
         joined, cells, call = self.joined(function, *beside, by_copy=by_copy)
-        claim = Claim() if by_copy else None
         with self.layout.stepping():
-            copier = Copier.of(claim)
+            (mail_claim, sender), (claim, keeper) = self.layout.claimed(), self.layout.claimed()
 
             @F.pandas_udf("array<binary>")  # type: ignore[call-overload]
             def run(keys: pd.Series, *columns: pd.Series) -> list:
-                return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns], copier)
+                return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns], keeper, sender)
 
             made = joined.select("slot", "key", run("key", *cells).over(self.layout.each_key).alias("made"))
             parts = (
@@ -78,7 +83,9 @@ class SparkBlocks(Blocks[Block]):
             reports, sizes, mail_sizes = zip(*outcomes, strict=True)
             if sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
                 blocks = Checkpoint(rows.frame.drop("letters"))
-        return Step(SparkBlocks(self.layout, blocks, sizes, claim), SparkMail(rows), list(reports))
+        return Step(
+            SparkBlocks(self.layout, blocks, sizes, claim), SparkMail(rows, mail_claim), list(reports)
+        )
 
     def collect(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
         pairs = [pair for part in self._by_partition(list, function, *beside) for pair in part]
@@ -102,7 +109,7 @@ class SparkBlocks(Blocks[Block]):
         if isinstance(self.held, list):
             yield from self.held
             return
-        for keys in _batches(self.sizes):
+        for keys in _batches(self.sizes, self.layout):
             load = (
                 self._frame(self.layout, "block").where(f"key between {keys[0]} and {keys[-1]}").drop("slot")
             )
@@ -130,7 +137,8 @@ class SparkBlocks(Blocks[Block]):
 
     def _frame(self, layout: Layout, name: str, by_copy: bool = False) -> DataFrame:
         assert isinstance(self.held, Checkpoint)
-        cell = "coalesce(original, block)" if self.claim and not by_copy else "block"
+        needs_original = not by_copy and "original" in self.held.frame.columns
+        cell = "coalesce(original, block)" if needs_original else "block"
         rows = self.held.frame.selectExpr("slot", "key", f"{cell} {name}")
         return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
 
@@ -175,30 +183,22 @@ def sweeping(work: Callable[Given, Other]) -> Callable[Given, Other]:
 
 
 def scattered(layout: Layout, blocks: Sequence[Block]) -> SparkBlocks[Block]:
-    payloads = [dumps(block) for block in blocks]
-    sizes = list(map(len, payloads))
+    pickles = [Pickled(block) for block in blocks]
+    sizes = [own.size for own in pickles]
     if sum(sizes) <= MOST_LISTED_BYTES:
-        return SparkBlocks(layout, list(map(loads, payloads)), sizes)
-    with layout.stepping(
-        **{
-            "spark.sql.execution.arrow.pyspark.enabled": "true",
-            "spark.sql.execution.arrow.localRelationThreshold": "0",
-        }
-    ):
-        tables = (
-            pd.DataFrame({"key": keys, "block": [payloads[key] for key in keys]}) for keys in _batches(sizes)
-        )
-        parts = [
-            Checkpoint(layout.spark.createDataFrame(table, "key long, block binary")) for table in tables
-        ]
-        return SparkBlocks(
-            layout,
-            Checkpoint(
-                layout.placed(reduce(lambda left, right: left.union(right), (part.frame for part in parts)))
-            ),
-            sizes,
-        )
+        return SparkBlocks(layout, [loads(bytes(own)) for own in pickles], sizes)
+    with layout.stepping(**BY_ARROW):
+        claim, copier = layout.claimed()
+
+        def load(keys: list[int]) -> Checkpoint:
+            table = pd.DataFrame({"key": keys, "block": [copier.for_anywhere(pickles[key]) for key in keys]})
+            return Checkpoint(layout.spark.createDataFrame(table, "key long, block binary"))
+
+        loaded = list(map(load, _batches(sizes, layout)))
+        rows = reduce(lambda left, right: left.union(right), (part.frame for part in loaded))
+        return SparkBlocks(layout, Checkpoint(layout.placed(rows)), sizes, claim)
 
 
-def _batches(sizes: Sequence[int]) -> list[list[int]]:
-    return [keys.tolist() for keys in positions_by(np.cumsum(sizes) // LOAD_BYTES).values()]
+def _batches(sizes: Sequence[int], layout: Layout) -> list[list[int]]:
+    moved = np.minimum(sizes, LEAST_BYTES) if layout.shared_disk and layout.uses_copies else sizes
+    return [keys.tolist() for keys in positions_by(np.cumsum(moved) // LOAD_BYTES).values()]

@@ -16,12 +16,14 @@ from fewlabel.core.errors import FewlabelError
 from fewlabel.pipeline.tables import regrouped
 from fewlabel_spark.engine.blocks import SparkBlocks, scattered
 from fewlabel_spark.engine.checkpoints import Checkpoint
+from fewlabel_spark.engine.copies import Claim
 from fewlabel_spark.engine.layout import BATCH_ROWS, Layout, numbers, settings
-from fewlabel_spark.engine.worker import dumps
+from fewlabel_spark.engine.pickles import Pickled, dumps
 
 # Even with thousands of numbers in each row, this many fit in a small executor.
 READ_ROWS = 2048
 PARTITION_BYTES = 1 << 30
+PACKED = pa.schema([("place", pa.int64()), ("size", pa.int64()), ("block", pa.binary())])
 
 
 def column(name: str) -> Column:
@@ -45,25 +47,22 @@ def table_blocks(rows: DataFrame) -> SparkBlocks[pa.Table]:
     """The rows as Arrow tables, in their order."""
     schema, layout = arrow_schema(rows), Layout.of(rows.sparkSession)
 
+    claim, copier = layout.claimed()
+
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for place, table in enumerate(regrouped(batches)):
-            yield pa.RecordBatch.from_pydict(
-                {"place": [place], "block": [dumps(table.rename_columns(schema.names))]}
-            )
+            block = Pickled(table.rename_columns(schema.names))
+            yield pa.record_batch([[place], [block.size], [copier.for_anywhere(block)]], PACKED.names)
 
     with settings(layout.spark, {BATCH_ROWS: str(READ_ROWS)}):
-        packed = (
-            by_position(rows)
-            .mapInArrow(pack, "place long, block binary")
-            .withColumn("part", F.spark_partition_id())
-        )
-        read = Checkpoint(packed, eager=False)
-        found = sorted(read.frame.select("part", "place", F.length("block")).collect())
+        packed = by_position(rows).mapInArrow(pack, spark_schema(PACKED))
+        read = Checkpoint(packed.withColumn("part", F.spark_partition_id()), eager=False)
+        found = sorted(read.frame.select("part", "place", "size").collect())
     if not found:
         return scattered(layout, [schema.empty_table()])
     parts, _, sizes = zip(*found, strict=True)
     first_key = F.element_at(numbers(offsets(np.bincount(parts))), F.col("part") + 1)
-    return _placed(read.frame.select((first_key + F.col("place")).alias("key"), "block"), sizes)
+    return _placed(read.frame.select((first_key + F.col("place")).alias("key"), "block"), sizes, claim)
 
 
 def keyed_blocks(rows: DataFrame) -> SparkBlocks[bytes]:
@@ -79,10 +78,10 @@ def keyed_blocks(rows: DataFrame) -> SparkBlocks[bytes]:
     return _placed(read.frame, [size for _, size in found])
 
 
-def _placed(keyed: DataFrame, sizes: Sequence[int]) -> SparkBlocks[Any]:
+def _placed(keyed: DataFrame, sizes: Sequence[int], claim: Claim | None = None) -> SparkBlocks[Any]:
     layout = Layout.of(keyed.sparkSession, least=sum(sizes) // PARTITION_BYTES + 1)
     with layout.stepping():
-        return SparkBlocks(layout, Checkpoint(layout.placed(keyed)), sizes)
+        return SparkBlocks(layout, Checkpoint(layout.placed(keyed)), sizes, claim)
 
 
 def spark_schema(arrow: pa.Schema, known: StructType | None = None) -> StructType:

@@ -18,6 +18,7 @@ from fewlabel_spark.engine.blocks import SparkBlocks, SparkMail
 from fewlabel_spark.engine.checkpoints import Checkpoint
 from fewlabel_spark.engine.frames import frame_of, spark_schema
 from fewlabel_spark.engine.layout import BATCH_ROWS, Layout, settings
+from fewlabel_spark.engine.pickles import dumps
 from fewlabel_spark.engine.worker import letter
 
 MAIL_ROWS = 1 << 16
@@ -115,7 +116,7 @@ class FrameGraph(Graph):
                 nodes, *others = (column.to_numpy() for column in batch.columns)
                 mail = numbering.to_owners(nodes, to_message(nodes, *others))
                 # Each node is in one batch only, so it can stand as the sender.
-                letters = [letter(key, int(nodes[0]), message) for key, message in mail.items()]
+                letters = [letter(key, dumps((int(nodes[0]), message))) for key, message in mail.items()]
                 yield pa.RecordBatch.from_pydict({"letters": [letters]})
 
         try:

@@ -4,17 +4,20 @@ Every collection is partitioned by a *slot* that follows from the key. So joinin
 moves nothing, and only mail is shuffled.
 """
 
+import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
+from pyspark import SparkFiles
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from fewlabel_spark.engine.checkpoints import Checkpoint
+from fewlabel_spark.engine.checkpoints import Checkpoint, is_classic
+from fewlabel_spark.engine.copies import Claim, Copier
 from fewlabel_spark.engine.executors import checked_cores
 
 BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
@@ -67,6 +70,8 @@ class Layout:
         self._slots = numbers(known[partitions])
         self._own_slot, self.each_key = self.slot(F.col("key")), Window.partitionBy("slot", "key")
         self.uses_copies = spark.conf.get("spark.io.encryption.enabled", "false") != "true"
+        is_local = is_classic(spark) and re.fullmatch(r"local(\[.*\])?", str(spark.sparkContext.master))
+        self.shared_disk = SparkFiles.getRootDirectory() if is_local else None
         self._keys: dict[int, Checkpoint] = {}
 
     @classmethod
@@ -79,6 +84,11 @@ class Layout:
         return settings(
             self.spark, STEP_SETTINGS | {"spark.sql.shuffle.partitions": str(self.partitions)} | more
         )
+
+    def claimed(self) -> tuple[Claim | None, Copier]:
+        """For a new collection: what the driver must hold, and what its tasks write with."""
+        claim = Claim() if self.uses_copies else None
+        return claim, Copier.of(claim, self.shared_disk)
 
     def slot(self, key: Column) -> Column:
         return F.element_at(self._slots, (key % self.partitions + 1).cast("int"))

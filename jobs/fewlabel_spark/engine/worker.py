@@ -1,8 +1,6 @@
 """What runs in Spark's Python workers: unpacking blocks, calling a function, and packing its output."""
 
 import gc
-import io
-import pickle
 import sys
 import zipimport
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,40 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabel.core.errors import FewlabelError
-from fewlabel_spark.engine.copies import Copier, CopyMissing
+from fewlabel_spark.engine.copies import Copier
+from fewlabel_spark.engine.pickles import CARRIED, Pickled, dumps, loads
 
-# These travel to the driver as values, so that Spark neither retries them nor wraps them in a traceback.
-CARRIED = (FewlabelError, CopyMissing)
-
-
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """Arrow would pickle the whole buffer under a slice of a table."""
-        if not isinstance(value, pa.Table):
-            return NotImplemented
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, value.schema) as writer:
-            writer.write_table(value)
-        return _table_from_stream, (sink.getvalue(),)
-
-
-def _table_from_stream(stream: pa.Buffer) -> pa.Table:
-    return pa.ipc.open_stream(stream).read_all()
-
-
-def dumps(value: Any) -> bytes:
-    """These pickles pass only between the processes of one run, and are never stored."""
-    sink = io.BytesIO()
-    _Pickler(sink, protocol=5).dump(value)
-    return sink.getvalue()
-
-
-def loads(payload: Any) -> Any:
-    value = pickle.loads(payload)
-    if isinstance(value, CARRIED):
-        raise value
-    return value
+ADDRESS_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -71,28 +39,25 @@ class Call:
                 ]
                 yield key.as_py(), self(key.as_py(), values)
 
-    def stepped(self, key: int, cells: Sequence[Any], copier: Copier) -> list[bytes | None]:
+    def stepped(self, key: int, cells: Sequence[Any], keeper: Copier, sender: Copier) -> list[bytes | None]:
         """The report with two sizes; the block or its stand-in; the block behind that; and the letters."""
-        copier.sweep()
+        keeper.sweep()
         try:
             output = self(key, cells)
         except CARRIED as error:
             return [dumps(error), None, None]
-        block = dumps(output.block)
-        letters = [letter(receiver, key, message) for receiver, message in output.mail.items()]
-        report, stand_in = (
-            dumps((output.report, len(block), sum(map(len, letters)))),
-            copier.copied(key, block),
-        )
-        return [report, *((stand_in, block) if stand_in else (block, None)), *letters]
+        block = Pickled(output.block)
+        letters = [
+            letter(receiver, sender.for_anywhere(Pickled((key, message))))
+            for receiver, message in output.mail.items()
+        ]
+        report = dumps((output.report, block.size, sum(map(len, letters))))
+        return [report, *keeper.for_here(block), *letters]
 
 
-ADDRESS_BYTES = 8
-
-
-def letter(receiver: int, sender: int, message: Any) -> bytes:
+def letter(receiver: int, sender_and_message: bytes) -> bytes:
     """The receiver comes first, as digits that Spark can read."""
-    return b"%0*d" % (ADDRESS_BYTES, receiver) + dumps((sender, message))
+    return b"%0*d" % (ADDRESS_BYTES, receiver) + sender_and_message
 
 
 def _argument(cell: Any) -> Any:

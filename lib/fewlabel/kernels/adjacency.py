@@ -42,9 +42,9 @@ def _sorted_rows(
     by_column, their_values = np.empty(len(rows), np.uint32), np.empty(len(rows), np.float32)
     free = column_starts.copy()
     for entry in range(len(rows)):
-        column = np.uint32(columns[entry])
-        by_column[free[column]], their_values[free[column]] = rows[entry], values[entry]
-        free[column] += 1
+        bucket = np.uint32(columns[entry])
+        by_column[free[bucket]], their_values[free[bucket]] = rows[entry], values[entry]
+        free[bucket] += 1
 
     starts = _bucket_starts(rows, height)
     out_columns, out_values = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)

@@ -27,12 +27,12 @@ def hit_squares(hits: Array) -> Array:
 
 
 @inlined
-def as_hit(squared: float, node: int) -> int:
+def as_hit(squared: float, node: int) -> np.int64:
     return np.int64(np.float32(squared).view(np.int32)) << 32 | node
 
 
 @inlined
-def worst_square(hits: Array, query: int) -> float:
+def worst_square(hits: Array, query: int) -> np.float32:
     return np.int32(hits[np.uint64(query), hits.shape[1] - 1] >> 32).view(np.float32)
 
 

@@ -12,7 +12,7 @@ ROUNDING = 1e-4
 
 
 @inlined
-def _ceiling(squares: Array, smallest: float, count: int) -> float:
+def _ceiling(squares: Array, smallest: float, count: int) -> np.float32:
     """A value that admits the `count` smallest squares, by bisection on the bits of a float32."""
     low, high = np.int64(np.float32(smallest).view(np.int32)) - 1, np.int64(np.float32(np.inf).view(np.int32))
     middle = min(low + (1 << 24), high)  # four times the smallest is usually above it

@@ -52,7 +52,7 @@ class Room(NamedTuple):
 
 
 @inlined
-def slack(width: int) -> float:
+def slack(width: int) -> np.float32:
     """Of ‖a‖² + ‖b‖², the most that rounding to int16, and then in float32, can add."""
     return np.float32(np.sqrt(width) / CODE_LENGTH + (width + 16) * 2.0**-22)
 

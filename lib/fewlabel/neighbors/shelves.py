@@ -11,7 +11,8 @@ from fewlabel.kernels.hits import hit_squares
 from fewlabel.kernels.scan import scan_cells, scan_postings
 from fewlabel.neighbors.cells import Cells
 
-CELL_ROWS = 256
+# Choosing and visiting a cell has a cost of its own, which only large cells repay where vectors are short.
+CELL_ROWS, SHORT_CELL_ROWS, SHORT_WIDTH = 144, 256, 16
 
 
 class Queries(NamedTuple):
@@ -97,7 +98,8 @@ def shelve(vectors: Vectors) -> tuple[Shelf, Array]:
     """Vectors in random order → their shelf, and the order that they have on it."""
     if sparse.issparse(vectors):
         return SparseShelf(vectors), np.arange(vectors.shape[0])
-    cells, cell = Cells.cut(vectors, -(-len(vectors) // CELL_ROWS))
+    cell_rows = SHORT_CELL_ROWS if vectors.shape[1] <= SHORT_WIDTH else CELL_ROWS
+    cells, cell = Cells.cut(vectors, -(-len(vectors) // cell_rows))
     order = np.argsort(cell.astype(np.min_scalar_type(len(cells.centers))), kind="stable")
     return DenseShelf(take(vectors, order), cells, offsets(np.bincount(cell))), order
 

@@ -62,7 +62,7 @@ class Results(Parameters):
 
         appended, _, reports = tables.step(append, labelling)
         sources, clusters = zip(*reports, strict=True)
-        counts = dict(zip(SOURCE_NAMES, sum(sources).tolist(), strict=True))
+        counts = dict(zip(SOURCE_NAMES, np.sum(sources, axis=0).tolist(), strict=True))
         record.facts["rows"] = sum(counts.values())
         record.facts.update({"invalid": counts["invalid"]} if labels is None else {"sources": counts})
         if max(clusters):

@@ -88,7 +88,7 @@ class Space:
 
 def _as_float32(vectors: Vectors) -> Vectors:
     if not sparse.issparse(vectors):
-        return np.require(vectors, np.float32, "CW")
+        return np.require(vectors, np.float32, ["C", "W"])
     canonical = sparse.csr_array(vectors, dtype=np.float32, copy=True)
     canonical.sum_duplicates()
     return canonical

@@ -51,6 +51,9 @@ class SpanningTree(Method, Search):
     forms_clusters = True
     takes_edges = True
 
+    n_neighbors: int = param(
+        7, "Neighbours of each row that are tried first as its edges.", least=1, most=MOST_NEIGHBORS
+    )
     exact: bool = param(False, "The true tree of all pairs. Small and low-dimensional inputs always get it.")
     n_clusters: int | None = param(
         None, "Clusters to cut the tree into when there are no seeds; by default 2.", least=1
