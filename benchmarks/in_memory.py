@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -76,12 +77,17 @@ def neighbours(data: Path) -> None:
         compare(work, "faiss IVF", their_time, our_time, f"theirs {theirs:.3f}")
 
 
+def _graph(X: np.ndarray) -> sparse.csr_matrix:
+    import graphlearning
+
+    return sparse.csr_matrix(graphlearning.weightmatrix.knn(None, 10, knn_data=descent(X)))
+
+
 def laplace(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     import graphlearning
 
-    weights = sparse.csr_matrix(graphlearning.weightmatrix.knn(None, 10, knn_data=descent(X)))
     seeds = np.flatnonzero(labels >= 0)
-    return graphlearning.ssl.laplace(weights).fit_predict(seeds, labels[seeds])
+    return graphlearning.ssl.laplace(_graph(X)).fit_predict(seeds, labels[seeds])
 
 
 def propagation(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -101,6 +107,7 @@ def _labelled(data: Path, side: str) -> tuple[float, float, float]:
     )
 
 
+@cache
 def in_own_process(data: Path, side: str) -> tuple[float, float, float]:
     """Seconds, accuracy, and the peak memory in GB."""
     mnist1m(data)
@@ -112,6 +119,37 @@ def labels(data: Path) -> None:
     ours, theirs = in_own_process(data, "propagation"), in_own_process(data, "laplace")
     quality = f"{ours[1]:.1%} in {ours[2]:.1f} GB, theirs {theirs[1]:.1%} in {theirs[2]:.1f} GB"
     compare("Vectors to labels, mnist1m", "pynndescent and GraphLearning", theirs[0], ours[0], quality)
+
+
+def poisson(data: Path) -> None:
+    """Their time leaves out the graph. Ours includes it."""
+    import graphlearning
+
+    X, truth = mnist1m(data)
+    labels = few_labels(truth, 100)
+    seeds, theirs = np.flatnonzero(labels >= 0), graphlearning.ssl.poisson(_graph(X))
+    their_time, predicted = timed(lambda: theirs.fit_predict(seeds, labels[seeds]))
+    our_time, ours = _fitted("poisson", X, truth, 100)
+    quality = f"{ours:.1%}, theirs {accuracy(predicted, labels, truth):.1%}"
+    compare("`poisson`, mnist1m", "GraphLearning", their_time, our_time, quality)
+
+
+def auto(data: Path) -> None:
+    for name, rows, per_class in (("mnist", vectors(data, "mnist"), 10), ("mnist1m", mnist1m(data), 100)):
+        ours, plain = (_fitted(method, *rows, per_class) for method in ("auto", "propagation"))
+        compare(
+            f"`auto`, {name}",
+            "our `propagation`",
+            plain[0],
+            ours[0],
+            f"{ours[1]:.1%}, against {plain[1]:.1%}",
+        )
+
+
+def _fitted(method: str, X: np.ndarray, truth: np.ndarray, per_class: int) -> tuple[float, float]:
+    labels, model = few_labels(truth, per_class), fewlabel.create(method)
+    model.fit(X[:WARM_UP], few_labels(truth[:WARM_UP], per_class))
+    return timed(lambda: model.fit(X, labels))[0], accuracy(model.transduction_, labels, truth)
 
 
 def mst(data: Path) -> None:
@@ -152,4 +190,4 @@ def command(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, kmeans, neighbours, labels, mst, command)
+    main(__doc__, kmeans, neighbours, labels, poisson, auto, mst, command)

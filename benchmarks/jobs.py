@@ -1,9 +1,5 @@
 """Whole jobs through spark-submit: their times, and their accuracy beside GraphLearning's on one graph."""
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,36 +8,8 @@ from scipy import sparse
 
 import fewlabel
 from datasets import SCRATCH, as_parquet, few_labels, mnist1m, vectors
-from harness import accuracy, main, timed
-
-BIN, JOBS = Path(sys.executable).parent, Path(__file__).parents[1] / "jobs"
-
-
-def submit(
-    table: Path, *flags: object, spark: tuple[str, ...] = ("--driver-memory", "6g")
-) -> tuple[float, dict, np.ndarray]:
-    """The seconds of the whole process, its summary, and its predictions by id."""
-    out = SCRATCH / "out.parquet"
-    job = [
-        JOBS / "label.py",
-        table,
-        "--id",
-        "id",
-        "--label",
-        "label",
-        "--keep",
-        "id",
-        "--out",
-        out,
-        "--overwrite",
-        "--json",
-    ]
-    command = list(map(str, [BIN / "spark-submit", *spark, *job, *flags]))
-    env = os.environ | {"PYSPARK_PYTHON": sys.executable, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    with (SCRATCH / "spark-submit.log").open("w") as log:
-        seconds, said = timed(lambda: subprocess.check_output(command, env=env, stderr=log, text=True))
-    predicted = pd.read_parquet(out, columns=["id", "prediction"]).sort_values("id").prediction.to_numpy()
-    return seconds, json.loads(said.splitlines()[-1]), predicted
+from harness import accuracy, main
+from submit import submit
 
 
 def laplace(weights: sparse.spmatrix, labels: np.ndarray) -> np.ndarray:
@@ -68,7 +36,14 @@ def _on_vectors(
     table = as_parquet(name, X, labels, truth)
     for method, engine in runs:
         seconds, summary, predicted = submit(
-            table, "--features", "features", "--method", method, "--graph-engine", engine
+            table,
+            "--features",
+            "features",
+            "--method",
+            method,
+            "--graph-engine",
+            engine,
+            spark=["--driver-memory", "6g"],
         )
         report(
             name,

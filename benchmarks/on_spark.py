@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 
 import fewlabel
 import fewlabel_spark
+import in_memory
 from datasets import as_parquet, few_labels, mnist1m, vectors
 from harness import Recall, accuracy, compare, main, timed
 from in_memory import WARM_UP, in_own_process
@@ -74,11 +75,9 @@ def recall_of(edges: DataFrame, X: np.ndarray) -> float:
 def neighbours(data: Path) -> None:
     for name, (X, truth) in (("mnist1m", mnist1m(data)), ("mnist", vectors(data, "mnist"))):
         fewlabel.nearest_neighbors(X[:WARM_UP])
-        in_memory, _ = timed(lambda X=X: fewlabel.nearest_neighbors(X))
+        our_own, _ = timed(lambda X=X: fewlabel.nearest_neighbors(X))
         on_spark, recall = searched(cached(name, X, truth), X)
-        compare(
-            f"Spark neighbours, {name}", "our own, in memory", in_memory, on_spark, f"recall {recall:.3f}"
-        )
+        compare(f"Spark neighbours, {name}", "our own, in memory", our_own, on_spark, f"recall {recall:.3f}")
 
 
 def lsh(data: Path) -> None:
@@ -106,17 +105,18 @@ def lsh(data: Path) -> None:
     compare("Spark neighbours, 20,000 × 64", "MLlib's LSH self-join", their_time, our_time, quality)
 
 
-def labelled(rows: DataFrame, graph_engine: str) -> tuple[float, np.ndarray, dict]:
-    stage = fewlabel_spark.LabelPropagation(idCol="id", graph_engine=graph_engine)
-    stage.fit_transform(small(rows))
+def labelled(rows: DataFrame, method: str, graph_engine: str = "auto") -> tuple[float, np.ndarray, dict]:
+    fewlabel_spark.create(method, idCol="id").fit_transform(small(rows))
+    stage = fewlabel_spark.create(method, idCol="id", graph_engine=graph_engine)
     seconds, out = timed(lambda: stage.fit_transform(rows))
     return seconds, out.select("prediction").toPandas().prediction.to_numpy(), stage.summary
 
 
 def labels(data: Path) -> None:
+    in_memory.labels(data)
     X, truth = mnist1m(data)
     their_time, their_accuracy, _ = in_own_process(data, "laplace")
-    our_time, predicted, summary = labelled(cached("mnist1m", X, truth), "auto")
+    our_time, predicted, summary = labelled(cached("mnist1m", X, truth), "propagation")
     ours = accuracy(predicted, few_labels(truth, 100), truth)
     quality = f"{ours:.1%} on the {summary['graph_engine']} engine, theirs {their_accuracy:.1%}"
     compare(
@@ -127,7 +127,7 @@ def labels(data: Path) -> None:
 def solve(data: Path) -> None:
     """A plain round sends ten scores along every edge, in both directions, and sums them at each node."""
     rows = cached("mnist1m", *mnist1m(data))
-    _, _, summary = labelled(rows, "blocks")
+    _, _, summary = labelled(rows, "propagation", "blocks")
     edges = fewlabel_spark.knn_graph(rows).edges
     edges = edges.union(edges.selectExpr("dst", "src", "distance")).localCheckpoint()
     scores = rows.select(
@@ -146,5 +146,13 @@ def solve(data: Path) -> None:
     )
 
 
+def auto(data: Path) -> None:
+    for name, (X, truth) in (("mnist", vectors(data, "mnist")), ("mnist1m", mnist1m(data))):
+        rows = cached(name, X, truth)
+        (ours, predicted, _), (plain, _, _) = (labelled(rows, method) for method in ("auto", "propagation"))
+        agreeing = (predicted == fewlabel.create("auto").fit(X, few_labels(truth, 100)).transduction_).mean()
+        compare(f"Spark `auto`, {name}", "our `propagation`", plain, ours, f"{agreeing:.2%} as in memory")
+
+
 if __name__ == "__main__":
-    main(__doc__, kmeans, neighbours, lsh, labels, solve)
+    main(__doc__, kmeans, neighbours, lsh, labels, solve, auto)

@@ -1,0 +1,114 @@
+"""The jobs on a standalone cluster: two executors of one core and 3 GB each, and a 1 GB driver.
+
+Jobs, shuffled bytes and bytes sent to the driver are Spark's own figures, from its event log.
+"""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from datasets import as_parquet, clumps, few_labels, mnist1m
+from harness import accuracy, main
+from submit import standalone, submit
+
+CORE_JOBS = ("kmeans", "propagation", "mst")
+SETTINGS = ["--driver-memory", "1g", "--executor-memory", "3g"]
+
+
+@contextmanager
+def python_peaks() -> Iterator[Counter[str]]:
+    """The most private memory, in bytes, of the driver's Python and of any executor's."""
+    peaks, done = Counter[str](), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    if process.name().startswith("python"):
+                        role = "worker" if "pyspark.daemon" in process.cmdline() else "driver"
+                        memory = process.memory_info()
+                        peaks[role] = max(peaks[role], memory.rss - memory.shared)
+
+    threading.Thread(target=watch).start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+
+
+def spark_metrics(log: Path) -> Counter[str]:
+    totals = Counter[str]()
+    for file in log.rglob("events_*"):
+        for event in map(json.loads, file.open()):
+            totals["jobs"] += event["Event"] == "SparkListenerJobStart"
+            if task := event.get("Task Metrics"):
+                totals["shuffled"] += task["Shuffle Write Metrics"]["Shuffle Bytes Written"]
+                totals["to driver"] += task["Result Size"]
+    return totals
+
+
+def run(name: str, X: np.ndarray, truth: np.ndarray, methods: tuple[str, ...], workers: int = 2) -> None:
+    labels = few_labels(truth, 100)
+    table = as_parquet(name, X, labels, truth)
+    del X
+    with standalone(workers) as master:
+        for method in methods:
+            with TemporaryDirectory() as log, python_peaks() as peaks:
+                logged = {"enabled": "true", "dir": log, "compress": "false", "rolling.enabled": "true"}
+                spark = [f"--conf=spark.eventLog.{name}={value}" for name, value in logged.items()]
+                spark += [
+                    "--master",
+                    master,
+                    *SETTINGS,
+                    "--conf=spark.scheduler.minRegisteredResourcesRatio=1",
+                ]
+                flags = "--features", "features", "--method", method, "--graph-engine", "blocks"
+                seconds, summary, predicted = submit(
+                    table, *flags, spark=[*spark, f"--total-executor-cores={workers}"]
+                )
+                found = spark_metrics(Path(log))
+            sizes = found["shuffled"], found["to driver"], peaks["driver"], peaks["worker"]
+            cells = [
+                name,
+                f"`{method}`",
+                workers,
+                f"{seconds:.0f} s",
+                f"{accuracy(predicted, labels, truth):.1%}",
+            ]
+            cells += [
+                summary.get("iterations", ""),
+                found["jobs"],
+                *(f"{size / 1e6:,.0f} MB" for size in sizes),
+            ]
+            print("|", " | ".join(map(str, cells)), "|", summary["seconds"], flush=True)
+
+
+def million(data: Path) -> None:
+    run("1M", *clumps(1_000_000, 32, 10), CORE_JOBS)
+
+
+def ten_million(data: Path) -> None:
+    run("10M", *clumps(10_000_000, 32, 10), CORE_JOBS)
+
+
+def one_core(data: Path) -> None:
+    """Every process is held to one processor."""
+    every = psutil.Process().cpu_affinity()
+    psutil.Process().cpu_affinity(every[:1])
+    run("1M", *clumps(1_000_000, 32, 10), ("propagation",), workers=1)
+    psutil.Process().cpu_affinity(every)
+
+
+def auto(data: Path) -> None:
+    run("mnist1m", *mnist1m(data), ("auto",))
+
+
+if __name__ == "__main__":
+    main(__doc__, million, ten_million, one_core, auto)
