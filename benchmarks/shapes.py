@@ -18,7 +18,7 @@ from scipy import sparse
 
 import fewlabel
 import fewlabel_spark
-from datasets import SCRATCH, clumps, few_labels, vectors
+from datasets import SCRATCH, clumps, few_labels
 from harness import main, timed
 from submit import BIN
 
@@ -44,7 +44,11 @@ def shapes(data: Path) -> Iterator[tuple[str, Shape]]:
     kdd = pd.read_parquet(data / "kdd99.parquet")
     encoded = fewlabel.TablePreparer().fit_transform(kdd.drop(columns=["id", "truth"]))
     yield "kdd99: 494,021 rows", Shape(encoded, pd.factorize(kdd.truth)[0])
-    yield "skin: 245,057 rows", Shape(*vectors(data, "skin"))
+    skin = pd.read_parquet(data / "skin.parquet")
+    yield (
+        "skin: 245,057 rows",
+        Shape(skin[["red", "green", "blue"]].to_numpy(np.float32), pd.factorize(skin.truth)[0]),
+    )
     yield "far-apart clusters", Shape(*clumps(ROWS, 64, 10, spread=1e5))
     huge = np.where(random.random(ROWS) < 0.95, 0, truth)
     yield "one cluster of 95%", Shape(np.where((huge == 0)[:, None], clumps(ROWS, 64, 1)[0], X), huge)

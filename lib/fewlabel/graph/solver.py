@@ -20,7 +20,14 @@ from fewlabel.core.blocks import Blocks, Output
 from fewlabel.core.record import Record
 from fewlabel.graph.coarse import Coarse, coarse_block, coarse_nodes
 from fewlabel.graph.graph import Border, Graph, GraphBlock
-from fewlabel.kernels.columns import add_product, add_scaled, dots, on_free_rows, transposed_product
+from fewlabel.kernels.columns import (
+    add_product,
+    add_scaled,
+    dots,
+    on_free_rows,
+    safe_ratio,
+    transposed_product,
+)
 from fewlabel.kernels.multigrid import Level, cycle, hierarchy
 
 COARSE_NODES = 3000
@@ -82,16 +89,18 @@ class Solver:
             correction = linalg.cho_solve(self.factor, restricted - smoothed_away, check_finite=False)
             before, energy = energy, local_energy + (correction * restricted).sum(axis=0)
             first_energy = energy if first_energy is None else np.maximum(first_energy, energy)
-            error = max(np.sqrt(_ratio(np.abs(energy), first_energy).max()), self._change(change, correction))
+            error = max(
+                np.sqrt(safe_ratio(np.abs(energy), first_energy).max()), self._change(change, correction)
+            )
             self.record.progress(f"iteration {iteration}, error {error:.1e}")
             if (iteration and error <= self.tol) or iteration > self.max_iter:
                 break
-            keep = _ratio(energy, before) if iteration > 1 else np.zeros_like(energy)
+            keep = safe_ratio(energy, before) if iteration > 1 else np.zeros_like(energy)
             turn = partial(_turn, graph.laplacian, np.ascontiguousarray(correction, np.float32), keep)
             headings, _, curvatures = graph.blocks.step(
                 turn, self.coarse, states, headings, graph.carry(offers, len(keep))
             )
-            length = _ratio(energy, sum(curvatures))
+            length = safe_ratio(energy, sum(curvatures))
         self.record.iterated(iteration - 1, bool(error <= self.tol))
         return states.map(lambda state: state.solution)
 
@@ -141,8 +150,3 @@ def _turn(
 def _combined(reports: list[tuple[Array, ...]]) -> tuple[Any, ...]:
     *sums, changes = zip(*reports, strict=True)
     return *(np.sum(parts, axis=0, dtype=np.float64) for parts in sums), np.max(changes, axis=0)
-
-
-def _ratio(above: Array, below: Any) -> Array:
-    """0 for a column that is already solved."""
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)

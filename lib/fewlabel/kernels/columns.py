@@ -22,6 +22,11 @@ def padded_width(columns: int) -> int:
     return -(-columns // 4) * 4
 
 
+def safe_ratio(above: Array, below: Any) -> Array:
+    """0 for a column that is already solved."""
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+
+
 def for_each_width(compiled: Callable[..., Any]) -> Callable[..., Any]:
     """Pass the width of the last argument as a tuple, so that numba compiles for each one."""
     return lambda *arguments: compiled(*arguments, (0,) * arguments[-1].shape[1])

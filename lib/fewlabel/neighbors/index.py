@@ -83,7 +83,8 @@ def send_home(block: RowBlock, regions: Regions | Shards, copies: int = 1) -> Ou
 
 def _regions(rows: Rows, block_size: int | None) -> Regions | Shards:
     sample = rows.sample(TRAINING_ROWS_PER_CELL * cell_count(block_count(rows.count, rows.width, block_size)))
-    nodes = len(sample.hashes) / sample.share
+    # Rows that are themselves a sample all have low hashes, and would seem many more.
+    nodes = min(len(sample.hashes) / sample.share, rows.count - rows.invalid)
     if sparse.issparse(sample.vectors):
         return Shards(block_count(nodes, 1, block_size and max(block_size, 64)))
     return Regions.cut(sample.vectors, block_count(nodes, rows.width, block_size))

@@ -12,14 +12,14 @@ import numpy as np
 from fewlabel.core.arrays import Array
 from fewlabel.kernels.adjacency import Adjacency, adjacency, row_sums
 from fewlabel.kernels.candidates import candidate_hits, returned_weights
-from fewlabel.kernels.columns import MOST_COLUMNS, add_scaled, dots, laplacian, padded_width
+from fewlabel.kernels.columns import MOST_COLUMNS, add_scaled, dots, laplacian, padded_width, safe_ratio
 from fewlabel.kernels.hits import hit_nodes, hit_squares
 from fewlabel.kernels.multigrid import Level, cycle, hierarchy
 from fewlabel.kernels.union_find import roots
 
 STEEPNESS = 3.0
 ONE_WAY = 0.05
-TOLERANCE = 0.001
+TOLERANCE, ROUNDING = 1e-3, 1e-6
 MOST_ITERATIONS = 30
 
 
@@ -66,14 +66,14 @@ class Walks:
         energy = first_energy = dots(residual, direction)
         for _ in range(MOST_ITERATIONS):
             product = laplacian(self.edges, direction) + shift[:, None] * direction
-            length = energy / np.maximum(dots(direction, product), 1e-300)
-            solution, residual = (
-                add_scaled(solution, length, direction),
-                add_scaled(residual, -length, product),
-            )
+            length = safe_ratio(energy, dots(direction, product))
+            solution = add_scaled(solution, length, direction)
+            residual = add_scaled(residual, -length, product)
             smoothed = cycle(levels, residual)
             before, energy = energy, dots(residual, smoothed)
             if (energy <= TOLERANCE**2 * first_energy).all():
                 break
-            direction = add_scaled(smoothed, energy / np.maximum(before, 1e-300), direction)
+            # A column that is solved to rounding would only break down if it went on.
+            energy[energy <= ROUNDING**2 * first_energy] = 0
+            direction = add_scaled(smoothed, safe_ratio(energy, before), direction)
         return solution
