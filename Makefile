@@ -11,6 +11,7 @@ test: install
 	pytest tests --ignore tests/platforms
 
 test-platforms: install
+	$(VENV)/bin/pip install --quiet --no-compile --constraint constraints.txt --editable ".[embed]"
 	pytest tests/platforms
 
 lint: install

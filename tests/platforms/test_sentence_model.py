@@ -1,7 +1,4 @@
-"""--embed with a real model. It needs fewlabel[embed] and the model hub, so it runs only when named:
-
-pytest tests/features/check_sentence_model.py
-"""
+"""--embed with a real model, which is downloaded from the hub."""
 
 from concurrent.futures import ThreadPoolExecutor
 
