@@ -26,7 +26,9 @@ class Jar:
         try:
             version = metadata.version(self.package)
         except metadata.PackageNotFoundError:
-            raise FewlabelError(f'{self.name} is not installed. Run: pip install "fewlabel[spark]"') from None
+            raise FewlabelError(
+                f'{self.name} is not installed. In a clone of fewlabel, run: pip install ".[spark]"'
+            ) from None
         return f"{self.artifacts[int(major)].format(spark=f'{major}.{minor}')}:{version}"
 
     def is_in(self, context: SparkContext) -> bool:

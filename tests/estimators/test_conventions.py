@@ -42,9 +42,9 @@ def test_every_form_of_a_matrix_gives_the_same_labels(method, form):
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pa.table])
 def test_a_mixed_table_is_prepared_and_matched_by_name(form):
-    columns = {"size": [1, None, 3, 90, 95, 99], "colour": ["red"] * 3 + ["blue"] * 3}
-    model = fewlabel.KMeans().fit(form(columns), ["a", None, None, None, None, "b"])
-    assert model.transduction_.tolist() == list("aaabbb")
+    columns = {"size": [1, None, 3, 5, 95, 97, 99], "colour": ["red"] * 4 + ["blue"] * 3}
+    model = fewlabel.KMeans().fit(form(columns), ["a", *[None] * 5, "b"])
+    assert model.transduction_.tolist() == list("aaaabbb")
     assert model.predict(form({"colour": ["blue"], "other": [1], "size": [80]})).tolist() == ["b"]
     with pytest.raises(fewlabel.FewlabelError, match='"colour"'):
         model.predict(form({"size": [80]}))

@@ -61,8 +61,8 @@ def _load(model: str) -> Any:
         from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise FewlabelError(
-            "--embed needs the package sentence-transformers. Install it, on any executors too, "
-            'with: pip install "fewlabel[embed]"'
+            "--embed needs a package that is not installed. "
+            "Run, on any executors too: pip install sentence-transformers"
         ) from None
     disable_progress_bar()
     try:
