@@ -48,7 +48,8 @@ def running(
 def require_pyspark() -> None:
     if not find_spec("pyspark"):
         raise FewlabelError(
-            'This run needs Spark, which is not installed. In a clone of fewlabel, run: pip install ".[spark]"'
+            "This run needs Spark, which is not installed. "
+            'In a clone of fewlabel, run: pip install ".[spark]"'
         )
 
 
