@@ -47,6 +47,13 @@ def clumps(rows: int, width: int, classes: int, spread: float = 3.0) -> tuple[np
     return features, truth
 
 
+def cloud(rows: int, width: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """One clump, cut into wedges. No gap parts the classes, so a solver has to work for its labels."""
+    features, _ = clumps(rows, width, 1, spread=0)
+    directions = np.random.default_rng(1).standard_normal((width, classes), np.float32)
+    return features, (features @ directions).argmax(axis=1)
+
+
 def few_labels(truth: np.ndarray, per_class: int) -> np.ndarray:
     """Class numbers with all but `per_class` of each blanked to −1."""
     random, codes = np.random.default_rng(0), np.unique(truth, return_inverse=True)[1]

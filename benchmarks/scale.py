@@ -1,11 +1,11 @@
 """The jobs on a standalone cluster: two executors of one core and 3 GB each, and a 1 GB driver.
 
-Jobs, shuffled bytes and bytes sent to the driver are Spark's own figures, from its event log.
+Jobs, and the bytes shuffled, held at the peak and sent to the driver, are Spark's own figures, from its event log.
 """
 
 import json
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from datasets import as_parquet, clumps, few_labels, mnist1m
+from datasets import as_parquet, cloud, few_labels, mnist1m
 from harness import accuracy, main
 from submit import standalone, submit
 
@@ -44,13 +44,19 @@ def python_peaks() -> Iterator[Counter[str]]:
 
 
 def spark_metrics(log: Path) -> Counter[str]:
-    totals = Counter[str]()
-    for file in log.rglob("events_*"):
+    totals, held = Counter[str](), defaultdict[str, dict[str, int]](dict)
+    for file in sorted(log.rglob("events_*")):
         for event in map(json.loads, file.open()):
             totals["jobs"] += event["Event"] == "SparkListenerJobStart"
             if task := event.get("Task Metrics"):
                 totals["shuffled"] += task["Shuffle Write Metrics"]["Shuffle Bytes Written"]
                 totals["to driver"] += task["Result Size"]
+            elif (block := event.get("Block Updated Info")) and block["Block ID"].startswith("rdd_"):
+                _, rdd, partition = block["Block ID"].split("_")
+                held[rdd][partition] = max(block["Memory Size"], block["Disk Size"])
+                totals["held"] = max(totals["held"], sum(sum(own.values()) for own in held.values()))
+            elif event["Event"] == "SparkListenerUnpersistRDD":
+                held.pop(str(event["RDD ID"]), None)
     return totals
 
 
@@ -62,6 +68,7 @@ def run(name: str, X: np.ndarray, truth: np.ndarray, methods: tuple[str, ...], w
         for method in methods:
             with TemporaryDirectory() as log, python_peaks() as peaks:
                 logged = {"enabled": "true", "dir": log, "compress": "false", "rolling.enabled": "true"}
+                logged["logBlockUpdates.enabled"] = "true"
                 spark = [f"--conf=spark.eventLog.{name}={value}" for name, value in logged.items()]
                 spark += [
                     "--master",
@@ -74,7 +81,7 @@ def run(name: str, X: np.ndarray, truth: np.ndarray, methods: tuple[str, ...], w
                     table, *flags, spark=[*spark, f"--total-executor-cores={workers}"]
                 )
                 found = spark_metrics(Path(log))
-            sizes = found["shuffled"], found["to driver"], peaks["driver"], peaks["worker"]
+            sizes = found["shuffled"], found["held"], found["to driver"], peaks["driver"], peaks["worker"]
             cells = [
                 name,
                 f"`{method}`",
@@ -87,22 +94,23 @@ def run(name: str, X: np.ndarray, truth: np.ndarray, methods: tuple[str, ...], w
                 found["jobs"],
                 *(f"{size / 1e6:,.0f} MB" for size in sizes),
             ]
-            print("|", " | ".join(map(str, cells)), "|", summary["seconds"], flush=True)
+            stages = {stage: round(own) for stage, own in summary["seconds"].items()}
+            print("|", " | ".join(map(str, cells)), "|", stages, flush=True)
 
 
 def million(data: Path) -> None:
-    run("1M", *clumps(1_000_000, 32, 10), CORE_JOBS)
+    run("1M", *cloud(1_000_000, 32, 10), CORE_JOBS)
 
 
 def ten_million(data: Path) -> None:
-    run("10M", *clumps(10_000_000, 32, 10), CORE_JOBS)
+    run("10M", *cloud(10_000_000, 32, 10), CORE_JOBS)
 
 
 def one_core(data: Path) -> None:
     """Every process is held to one processor."""
     every = psutil.Process().cpu_affinity()
     psutil.Process().cpu_affinity(every[:1])
-    run("1M", *clumps(1_000_000, 32, 10), ("propagation",), workers=1)
+    run("1M", *cloud(1_000_000, 32, 10), ("propagation",), workers=1)
     psutil.Process().cpu_affinity(every)
 
 

@@ -112,4 +112,4 @@ class Refits:
             job.rows, blocks=job.rows.blocks.map(hide, self.keys), outline=outline, seed_counts=counts
         )
         edges = job.edges and (job.edges[0], reseeded(job.edges[1], rows), job.edges[2])
-        return replace(job, rows=rows, edges=edges, record=Record())
+        return replace(job, rows=rows, edges=edges, record=Record(is_nested=True))

@@ -15,10 +15,11 @@ class Record:
     facts: dict[str, Any] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    is_nested: bool = False  # its stages are only steps in a stage of another run
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        log.info("%s…", name)
+        log.log(logging.DEBUG if self.is_nested else logging.INFO, "%s…", name)
         start = time.perf_counter()
         yield
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
