@@ -1,6 +1,6 @@
 """The jobs on a standalone cluster: two executors of one core and 3 GB each, and a 1 GB driver.
 
-Jobs, and the bytes shuffled, held at the peak and sent to the driver, are Spark's own figures, from its event log.
+Spark's event log gives the jobs, and the bytes that were shuffled, held at the peak and sent to the driver.
 """
 
 import json
