@@ -121,3 +121,10 @@ def test_compare_needs_seeds_to_hold_out():
     X, _, truth = digits()
     with pytest.raises(fewlabel.FewlabelError, match="Label more rows"):
         compare([method_named("kmeans", {})], Job(packed(X, few(truth, 1).astype(np.int32), 10, "euclidean")))
+
+
+def test_held_out_fits_announce_no_stages_of_their_own(caplog):
+    X, truth = overlapping([100, 100])
+    with caplog.at_level("INFO", "fewlabel"):
+        fewlabel.LabelPropagation().fit(X, few(truth, 10))
+    assert caplog.messages.count("solve…") == caplog.messages.count("confidence…") == 1

@@ -102,6 +102,12 @@ def test_large_letters_arrive(spark, layout_of):
     assert keys.collect(lambda _, inbox: sum(map(np.sum, inbox.values())), mail) == [600_000, 60_000, 0]
 
 
+@pytest.mark.parametrize(("size", "rows", "least"), [(1 << 30, 1000, 16), (1 << 20, 10_000_000, 39)])
+def test_on_a_cluster_partitions_multiply_rather_than_grow(spark, size, rows, least):
+    partitions = as_on_a_cluster(spark).holding(size, rows).partitions
+    assert least <= partitions < least + spark.sparkContext.defaultParallelism
+
+
 def test_on_a_cluster_a_lost_copy_costs_nothing_but_time(spark):
     folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()
     blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))

@@ -22,8 +22,9 @@ from fewlabel_spark.engine.pickles import Pickled, dumps
 
 # Even with thousands of numbers in each row, this many fit in a small executor.
 READ_ROWS = 2048
-PARTITION_BYTES = 1 << 30
-PACKED = pa.schema([("place", pa.int64()), ("size", pa.int64()), ("block", pa.binary())])
+PACKED = pa.schema(
+    [("place", pa.int64()), ("rows", pa.int64()), ("size", pa.int64()), ("block", pa.binary())]
+)
 
 
 def column(name: str) -> Column:
@@ -52,17 +53,19 @@ def table_blocks(rows: DataFrame) -> SparkBlocks[pa.Table]:
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for place, table in enumerate(regrouped(batches)):
             block = Pickled(table.rename_columns(schema.names))
-            yield pa.record_batch([[place], [block.size], [copier.for_anywhere(block)]], PACKED.names)
+            cells = place, len(table), block.size, copier.for_anywhere(block)
+            yield pa.record_batch([[cell] for cell in cells], PACKED.names)
 
     with settings(layout.spark, {BATCH_ROWS: str(READ_ROWS)}):
         packed = by_position(rows).mapInArrow(pack, spark_schema(PACKED))
         read = Checkpoint(packed.withColumn("part", F.spark_partition_id()), eager=False)
-        found = sorted(read.frame.select("part", "place", "size").collect())
+        found = sorted(read.frame.select("part", "place", "rows", "size").collect())
     if not found:
         return scattered(layout, [schema.empty_table()])
-    parts, _, sizes = zip(*found, strict=True)
+    parts, _, counts, sizes = zip(*found, strict=True)
     first_key = F.element_at(numbers(offsets(np.bincount(parts))), F.col("part") + 1)
-    return _placed(read.frame.select((first_key + F.col("place")).alias("key"), "block"), sizes, claim)
+    keyed = read.frame.select((first_key + F.col("place")).alias("key"), "block")
+    return _placed(keyed, layout.holding(sum(sizes), sum(counts)), sizes, claim)
 
 
 def keyed_blocks(rows: DataFrame) -> SparkBlocks[bytes]:
@@ -75,11 +78,13 @@ def keyed_blocks(rows: DataFrame) -> SparkBlocks[bytes]:
     with settings(rows.sparkSession, {BATCH_ROWS: "1"}):
         read = Checkpoint(rows.mapInArrow(pack, "key long, block binary"), eager=False)
         found = sorted(read.frame.select("key", F.length("block")).collect())
-    return _placed(read.frame, [size for _, size in found])
+    sizes = [size for _, size in found]
+    return _placed(read.frame, Layout.of(rows.sparkSession).holding(sum(sizes)), sizes)
 
 
-def _placed(keyed: DataFrame, sizes: Sequence[int], claim: Claim | None = None) -> SparkBlocks[Any]:
-    layout = Layout.of(keyed.sparkSession, least=sum(sizes) // PARTITION_BYTES + 1)
+def _placed(
+    keyed: DataFrame, layout: Layout, sizes: Sequence[int], claim: Claim | None = None
+) -> SparkBlocks[Any]:
     with layout.stepping():
         return SparkBlocks(layout, Checkpoint(layout.placed(keyed)), sizes, claim)
 

@@ -4,6 +4,7 @@ Every collection is partitioned by a *slot* that follows from the key. So joinin
 moves nothing, and only mail is shuffled.
 """
 
+import math
 import re
 import threading
 import weakref
@@ -31,6 +32,10 @@ STEP_SETTINGS = {
     BATCH_ROWS: "1",
     "spark.sql.constraintPropagation.enabled": "false",
 }
+# Spark measures a partition only at every 16th row, and its serializer holds on to 100 rows. So a task's JVM
+# must have room for a whole partition, and for the graph and mail that grow from it.
+PARTITION_BYTES, PARTITION_ROWS = 64 << 20, 1 << 18
+STAND_IN_GAIN = 16  # how much larger a partition may be where the JVM holds only stand-ins
 _ONE_AT_A_TIME = threading.RLock()
 _slots_of_partitions: "weakref.WeakKeyDictionary[SparkSession, dict[int, list[int]]]" = (
     weakref.WeakKeyDictionary()
@@ -79,6 +84,11 @@ class Layout:
         """A whole number of partitions for each core."""
         cores = checked_cores(spark)
         return cls(spark, max(2, cores * -(-least // cores)))
+
+    def holding(self, size: int, rows: int = 0) -> Self:
+        """A layout with enough partitions for an input of that many bytes and rows."""
+        gain = STAND_IN_GAIN if self.shared_disk and self.uses_copies else 1
+        return self.of(self.spark, math.ceil(max(size / PARTITION_BYTES, rows / PARTITION_ROWS) / gain))
 
     def stepping(self, **more: str) -> Any:
         return settings(
