@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import pyspark
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
@@ -29,7 +28,7 @@ DELTA_DEFAULTS = {
     "spark.databricks.delta.snapshotPartitions": "2",
 }
 DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
-JAVA_VERSIONS = {"3": (17,), "4": (17, 21)}
+JAVA_VERSIONS = (17, 21, 25)  # those that Spark runs on
 LOCAL_MEMORY_SHARE = 0.4
 
 
@@ -72,14 +71,15 @@ def java_version() -> int:
     java = shutil.which("java", path=home and str(Path(home, "bin")))
     said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
     found = re.search(r'version "(?:1\.)?(\d+)', said)
-    if not found or int(found[1]) not in JAVA_VERSIONS.get(pyspark.__version__[0], (17,)):
+    if not found or int(found[1]) not in JAVA_VERSIONS:
         fault = (
             f"{java} is Java {found[1]}"
             if found
             else f"there is no Java {f'in JAVA_HOME ({home})' if home else 'on the PATH'}"
         )
         raise FewlabelError(
-            f"Spark needs Java 17, and {fault}. Install Java 17 and set JAVA_HOME, or use --engine local."
+            f"Spark needs Java 17, 21 or 25, and {fault}. "
+            "Install Java 25 and set JAVA_HOME, or use --engine local."
         )
     return int(found[1])
 

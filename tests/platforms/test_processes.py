@@ -108,8 +108,8 @@ def test_a_jar_that_cannot_be_fetched_gets_one_message(tmp_path):
     assert "Cannot fetch the Delta jar, io.delta:delta-spark" in done.stderr.splitlines()[-1]
 
 
-@pytest.mark.parametrize("said", [None, 'java version "1.8.0_402"', 'openjdk version "25" 2025-09-16'])
-def test_only_spark_needs_java_17(tmp_path, said):
+@pytest.mark.parametrize("said", [None, 'java version "1.8.0_402"', 'openjdk version "11.0.22" 2024-01-16'])
+def test_only_spark_needs_java(tmp_path, said):
     if said:
         java = tmp_path / "bin" / "java"
         java.parent.mkdir()
@@ -118,7 +118,7 @@ def test_only_spark_needs_java_17(tmp_path, said):
     command = "fewlabel", "label", SHOP, "--label", "kind", "--method", "kmeans", "--out", "out.csv"
     done = run(*command, "--engine", "spark", cwd=tmp_path, status=2, JAVA_HOME=str(tmp_path))
     (message,) = (line for line in done.stderr.splitlines() if not line.startswith("fewlabel: ["))
-    assert "Java 17" in message
+    assert "Install Java 25" in message
     assert "Labelled 12 rows" in run(*command, cwd=tmp_path, JAVA_HOME=str(tmp_path)).stdout
 
 
