@@ -42,7 +42,7 @@ def inverted_lists(X: np.ndarray, recall: Recall) -> tuple[float, float]:
     """faiss with the fewest probes that reach the target. Finding that number is not counted."""
     import faiss
 
-    def built() -> "faiss.Index":
+    def built() -> faiss.Index:
         index = faiss.index_factory(X.shape[1], f"IVF{2 * int(len(X) ** 0.5)},Flat")
         index.cp.niter, index.cp.max_points_per_centroid = 5, 40
         index.train(X)

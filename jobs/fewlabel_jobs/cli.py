@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -71,6 +72,7 @@ def run(arguments: Sequence[str], owns_process: bool = False) -> None:
 def script(*command: str) -> NoReturn:
     """The entry point of a process that does nothing else."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # we hand it only Arrow
     status = main([*command, *sys.argv[1:]], owns_process=True)
     gc.freeze()  # spares the last collection
     sys.exit(status)

@@ -53,7 +53,7 @@ class Location:
     def needs_spark(self) -> bool:
         return self.needs_delta or self.path is None
 
-    def overlaps(self, other: "Location") -> bool:
+    def overlaps(self, other: Location) -> bool:
         """Whether one is, or lies inside, the other."""
         if self.path and other.path:
             ours, theirs = self.path.resolve(), other.path.resolve()

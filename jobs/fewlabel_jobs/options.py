@@ -2,15 +2,13 @@
 
 import csv
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import Any, TypeVar
+from typing import Any
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.core.params import Parameters
 from fewlabel.pipeline.placement import Placement
 from fewlabel.pipeline.roles import Roles
 from fewlabel_jobs.locations import Location
-
-Group = TypeVar("Group", bound=Parameters)
 
 
 def add_input(parser: ArgumentParser) -> None:
@@ -96,11 +94,11 @@ def names(text: str) -> list[str]:
     return [name for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 
 
-def chosen(options: Namespace, group: type[Group]) -> Group:
+def chosen[Group: Parameters](options: Namespace, group: type[Group]) -> Group:
     return group(**{name: getattr(options, name) for name in group.params()})
 
 
-def settings_of(options: Namespace, group: type[Group]) -> Group:
+def settings_of[Group: Parameters](options: Namespace, group: type[Group]) -> Group:
     """The parameters given with `--set`."""
     given = dict(options.set)
     group.check_names(given)

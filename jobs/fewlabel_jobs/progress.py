@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
 from fewlabel.core.record import log
 
 QUIET_SECONDS = 2  # a run that ends sooner shows nothing
@@ -44,9 +47,6 @@ class _Progress(logging.Handler):
         self.spinner = None
 
     def _spin(self, text: str) -> None:
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
         if not self.spinner:
             columns = SpinnerColumn(), TimeElapsedColumn(), "{task.description}"
             self.spinner = Progress(

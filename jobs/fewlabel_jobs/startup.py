@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy import pyarrow as pa
+
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
@@ -19,8 +21,6 @@ def collection_paused() -> Iterator[None]:
 
 def keep_arrow_from_pandas() -> None:
     """Arrow imports pandas at its first conversion, to see if it was given a Series. It tries only once."""
-    import pyarrow as pa
-
     if "pandas" not in sys.modules:
         sys.meta_path.insert(0, refusal := _NoPandas())
         try:

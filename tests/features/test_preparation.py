@@ -139,9 +139,9 @@ def test_a_sentence_model_sees_each_text_once_and_as_written(monkeypatch):
     assert seen == ["A b", "A b c"]
 
 
-def test_embedding_without_its_extra_names_the_extra(monkeypatch):
+def test_embedding_without_its_extra_names_the_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(FewlabelError, match=r"fewlabel\[embed\]"):
+    with pytest.raises(FewlabelError, match="pip install sentence-transformers"):
         Preparation.fit(profile(TABLE), embed="any")
 
 

@@ -1,4 +1,5 @@
 import gc
+import os
 from pathlib import Path
 
 import numpy as np
@@ -109,9 +110,9 @@ def test_on_a_cluster_partitions_multiply_rather_than_grow(spark, size, rows, le
 
 
 def test_on_a_cluster_a_lost_copy_costs_nothing_but_time(spark):
-    folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()
+    (scratch,) = scattered(Layout.of(spark), ["SPARK_LOCAL_DIRS"]).collect(os.getenv)
     blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))
-    lost, *others = Path(folders[0].toString()).glob(f"fewlabel-*/{blocks.claim.name}/*")
+    lost, *others = Path(scratch).glob(f"fewlabel-*/{blocks.claim.name}/*")
     assert len(others) == 2
     lost.unlink()
     assert blocks.map(np.sum).sum(int) == 600_000

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+lazy from sklearn.datasets import load_digits
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.core.record import Record
 from fewlabel_jobs import cli, files
 from fewlabel_jobs.progress import show
 from fewlabel_jobs.runners import require_pyspark
+lazy from fewlabel_jobs.runners.spark import session
 
 SEEDS_PER_CLASS = 5
 JOBS = ("kmeans", "propagation", "mst")
@@ -60,8 +62,6 @@ def run(options: Namespace) -> None:
 
 
 def _digits() -> pa.Table:
-    from sklearn.datasets import load_digits
-
     pixels, truth = load_digits(return_X_y=True)
     unlabelled = np.ones(len(truth), bool)
     for digit in np.unique(truth):
@@ -74,8 +74,6 @@ def _digits() -> pa.Table:
 
 def _shared_session() -> AbstractContextManager[object]:
     require_pyspark()
-    from fewlabel_jobs.runners.spark import session
-
     return session({}, with_delta=True, with_graphframes=True, record=Record())
 
 

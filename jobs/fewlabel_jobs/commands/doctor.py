@@ -8,6 +8,10 @@ from fewlabel.core.record import Record
 from fewlabel_jobs.options import add_pairs
 from fewlabel_jobs.progress import show
 from fewlabel_jobs.runners import require_pyspark
+lazy from fewlabel_jobs.runners.spark import session
+lazy from fewlabel_spark.engine.executors import checked_cores
+lazy from fewlabel_spark.jars import DELTA, GRAPHFRAMES
+lazy from fewlabel_spark.session import is_submitted, java_version
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -17,11 +21,6 @@ def declare(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     _passed(f"fewlabel {fewlabel.__version__} on Python {platform.python_version()}, enough to run locally")
     require_pyspark()
-    from fewlabel_jobs.runners.spark import session
-    from fewlabel_spark.engine.executors import checked_cores
-    from fewlabel_spark.jars import DELTA, GRAPHFRAMES
-    from fewlabel_spark.session import is_submitted, java_version
-
     if not is_submitted():
         _passed(f"Java {java_version()}")
     with session(dict(options.conf), with_delta=True, with_graphframes=True, record=Record()) as spark:

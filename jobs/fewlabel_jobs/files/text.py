@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
+lazy from bs4.dammit import UnicodeDammit
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel_jobs.files.formats import compression_of
@@ -39,8 +40,6 @@ def write_text(pieces: Iterable[str], path: Path, dialect: Dialect) -> None:
 
 
 def _detect(data: bytes, path: Path) -> tuple[str, str]:
-    from bs4.dammit import UnicodeDammit
-
     if not data or data in _MARKS:
         return "", "utf-8"
     # A byte-order mark decides, and then the first of these that fits.

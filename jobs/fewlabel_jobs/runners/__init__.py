@@ -16,6 +16,7 @@ from fewlabel_jobs.options import chosen
 from fewlabel_jobs.runners.local import LocalRunner
 from fewlabel_jobs.runners.runner import Runner
 from fewlabel_jobs.startup import keep_arrow_from_pandas
+lazy from fewlabel_jobs.runners.spark import SparkRunner, session
 
 # The memory that a run takes for each byte of its files.
 PLAIN_GROWTH, COMPRESSED_GROWTH = 6, 20
@@ -81,8 +82,6 @@ def _spark(
     options: Namespace, placement: Placement, every: list[Location], record: Record
 ) -> Iterator[Runner]:
     require_pyspark()
-    from fewlabel_jobs.runners.spark import SparkRunner, session
-
     with_delta = any(location.needs_delta for location in every)
     with session(dict(options.conf), with_delta, placement.graph_engine == "graphframes", record) as spark:
         yield SparkRunner(spark, placement, record, options.encoding)

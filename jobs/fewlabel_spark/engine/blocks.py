@@ -10,33 +10,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce, wraps
 from operator import add
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from fewlabel.core.arrays import positions_by
-from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
+from fewlabel.core.blocks import Blocks, Mail, Output, Step
 from fewlabel_spark.engine.checkpoints import Checkpoint
 from fewlabel_spark.engine.copies import LEAST_BYTES, Claim
 from fewlabel_spark.engine.layout import Layout
 from fewlabel_spark.engine.pickles import CARRIED, CopyMissing, Pickled, dumps, loads
 from fewlabel_spark.engine.worker import ADDRESS_BYTES, Call
 
-Given = ParamSpec("Given")
 # Collections up to this size travel inside each task, which saves a job.
 MOST_LISTED_BYTES = 256 << 10
 # Blocks pass through the driver's JVM in loads of this size.
 LOAD_BYTES = 32 << 20
 # Mail above this size is not kept alive by the blocks that were made with it.
 LARGE_MAIL_BYTES = 16 << 20
-BY_ARROW = {
-    "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.execution.arrow.localRelationThreshold": "0",
-}
+OUTSIDE_THE_PLAN = {"spark.sql.execution.arrow.localRelationThreshold": "0"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class SparkMail(Mail):
         return layout.placed(keyed).groupBy("slot", "key").agg(F.expr(f"collect_list(letter) {name}"))
 
 
-class SparkBlocks(Blocks[Block]):
+class SparkBlocks[Block](Blocks[Block]):
     def __init__(
         self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int], claim: Claim | None = None
     ) -> None:
@@ -65,9 +60,9 @@ class SparkBlocks(Blocks[Block]):
         with self.layout.stepping():
             (mail_claim, sender), (claim, keeper) = self.layout.claimed(), self.layout.claimed()
 
-            @F.pandas_udf("array<binary>")  # type: ignore[call-overload]
-            def run(keys: pd.Series, *columns: pd.Series) -> list:
-                return call.stepped(int(keys.iat[0]), [column.iat[0] for column in columns], keeper, sender)
+            @F.arrow_udf("array<binary>")  # type: ignore[call-overload]
+            def run(keys: pa.Array, *columns: pa.Array) -> pa.Scalar:
+                return call.stepped(keys[0].as_py(), [column[0] for column in columns], keeper, sender)
 
             made = joined.select("slot", "key", run("key", *cells).over(self.layout.each_key).alias("made"))
             parts = (
@@ -87,11 +82,11 @@ class SparkBlocks(Blocks[Block]):
             SparkBlocks(self.layout, blocks, sizes, claim), SparkMail(rows, mail_claim), list(reports)
         )
 
-    def collect(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
+    def collect[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
         pairs = [pair for part in self._by_partition(list, function, *beside) for pair in part]
         return [result for _, result in sorted(pairs, key=lambda pair: pair[0])]
 
-    def sum(self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> Other:
+    def sum[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> Other:
         """Each task adds up its own blocks, so the driver receives one sum for each."""
 
         def subtotal(pairs: Iterator[tuple[int, Other]]) -> list[Other]:
@@ -102,7 +97,7 @@ class SparkBlocks(Blocks[Block]):
             add, (total for part in self._by_partition(subtotal, function, *beside) for total in part)
         )
 
-    def scatter(self, blocks: Sequence[Other]) -> "SparkBlocks[Other]":
+    def scatter[Other](self, blocks: Sequence[Other]) -> SparkBlocks[Other]:
         return scattered(self.layout, blocks)
 
     def __iter__(self) -> Iterator[Block]:
@@ -142,7 +137,7 @@ class SparkBlocks(Blocks[Block]):
         rows = self.held.frame.selectExpr("slot", "key", f"{cell} {name}")
         return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
 
-    def _trying_copies(self, action: Callable[[bool], Other]) -> Other:
+    def _trying_copies[Other](self, action: Callable[[bool], Other]) -> Other:
         if self.layout.uses_copies:
             with suppress(CopyMissing):
                 return action(True)
@@ -169,7 +164,7 @@ class SparkBlocks(Blocks[Block]):
         return self._trying_copies(results)
 
 
-def sweeping(work: Callable[Given, Other]) -> Callable[Given, Other]:
+def sweeping[**Given, Other](work: Callable[Given, Other]) -> Callable[Given, Other]:
     """Every step removes the copies that nobody holds. After `work`, one more step removes its last ones."""
 
     @wraps(work)
@@ -182,16 +177,16 @@ def sweeping(work: Callable[Given, Other]) -> Callable[Given, Other]:
     return run
 
 
-def scattered(layout: Layout, blocks: Sequence[Block]) -> SparkBlocks[Block]:
+def scattered[Block](layout: Layout, blocks: Sequence[Block]) -> SparkBlocks[Block]:
     pickles = [Pickled(block) for block in blocks]
     sizes = [own.size for own in pickles]
     if sum(sizes) <= MOST_LISTED_BYTES:
         return SparkBlocks(layout, [loads(bytes(own)) for own in pickles], sizes)
-    with layout.stepping(**BY_ARROW):
+    with layout.stepping(**OUTSIDE_THE_PLAN):
         claim, copier = layout.claimed()
 
         def load(keys: list[int]) -> Checkpoint:
-            table = pd.DataFrame({"key": keys, "block": [copier.for_anywhere(pickles[key]) for key in keys]})
+            table = pa.table({"key": keys, "block": [copier.for_anywhere(pickles[key]) for key in keys]})
             return Checkpoint(layout.spark.createDataFrame(table, "key long, block binary"))
 
         loaded = list(map(load, _batches(sizes, layout)))

@@ -45,7 +45,7 @@ class Copier:
     shared_disk: str | None  # a folder that the driver and every task see
 
     @classmethod
-    def of(cls, claim: Claim | None, shared_disk: str | None) -> "Copier":
+    def of(cls, claim: Claim | None, shared_disk: str | None) -> Copier:
         return cls(_THIS_DRIVER, frozenset(_in_use), claim.name if claim else None, shared_disk)
 
     def for_anywhere(self, value: Pickled) -> bytes:

@@ -16,7 +16,7 @@ _REMEDY = (
     f"Install fewlabel {fewlabel.__version__} on every executor under Python {sys.version_info[0]}."
     f"{sys.version_info[1]}, or ship an environment with --archives, and set PYSPARK_PYTHON to its python."
 )
-_checked: "weakref.WeakKeyDictionary[SparkSession, bool]" = weakref.WeakKeyDictionary()
+_checked: weakref.WeakKeyDictionary[SparkSession, bool] = weakref.WeakKeyDictionary()
 
 
 def checked_cores(spark: SparkSession) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+lazy from graphframes import GraphFrame
+lazy from graphframes.lib import AggregateMessages as AM
 
 from fewlabel.core.arrays import Array, join
 from fewlabel.core.blocks import Blocks, Mail
@@ -33,9 +35,6 @@ class FrameGraph(Graph):
 
     def carry(self, offers: Mail, width: int) -> Mail:
         """Every edge sends w·(x_src − x_dst) to its source, and each node sums what it receives."""
-        from graphframes import GraphFrame
-        from graphframes.lib import AggregateMessages as AM
-
         numbering, names = self.numbering, [f"x{at}" for at in range(width)]
 
         def values(key: int, inbox: dict[int, Array]) -> pa.Table:
@@ -64,8 +63,6 @@ class FrameGraph(Graph):
         return product
 
     def connect(self, pairs: Blocks[Pairs]) -> Blocks[Pairs]:
-        from graphframes import GraphFrame
-
         keys = pairs.scatter(range(self.numbering.blocks))
         edges = self._rows(
             {"src": pa.int64(), "dst": pa.int64()}, lambda _, own: pa.table(list(own), ["src", "dst"]), pairs

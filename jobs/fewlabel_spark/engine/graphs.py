@@ -25,7 +25,7 @@ class SparkEngine(Engine):
     budget: int = 0
 
     @classmethod
-    def of(cls, spark: SparkSession, placement: Placement) -> "SparkEngine":
+    def of(cls, spark: SparkSession, placement: Placement) -> SparkEngine:
         if placement.graph_engine == "graphframes":
             GRAPHFRAMES.require(spark)
         driver = spark.conf.get("spark.driver.memory", None) if is_classic(spark) else None

@@ -37,7 +37,7 @@ STEP_SETTINGS = {
 PARTITION_BYTES, PARTITION_ROWS = 64 << 20, 1 << 18
 STAND_IN_GAIN = 16  # how much larger a partition may be where the JVM holds only stand-ins
 _ONE_AT_A_TIME = threading.RLock()
-_slots_of_partitions: "weakref.WeakKeyDictionary[SparkSession, dict[int, list[int]]]" = (
+_slots_of_partitions: weakref.WeakKeyDictionary[SparkSession, dict[int, list[int]]] = (
     weakref.WeakKeyDictionary()
 )
 

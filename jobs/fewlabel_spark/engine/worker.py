@@ -14,6 +14,7 @@ from fewlabel_spark.engine.copies import Copier
 from fewlabel_spark.engine.pickles import CARRIED, Pickled, dumps, loads
 
 ADDRESS_BYTES = 8
+CELLS = pa.list_(pa.binary())
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Call:
     function: Callable[..., Any]
     listed: Sequence[Sequence[Any] | None]
 
-    def __call__(self, key: int, cells: Sequence[Any]) -> Any:
+    def __call__(self, key: int, cells: Sequence[pa.Scalar]) -> Any:
         _settle_in()
         remaining = iter(cells)
         return self.function(
@@ -34,25 +35,22 @@ class Call:
         """Each key beside its result, for rows of a key and its cells."""
         for batch in batches:
             for key, *cells in zip(*batch.columns, strict=True):
-                values = [
-                    cell.as_py() if isinstance(cell, pa.ListScalar) else cell.as_buffer() for cell in cells
-                ]
-                yield key.as_py(), self(key.as_py(), values)
+                yield key.as_py(), self(key.as_py(), cells)
 
-    def stepped(self, key: int, cells: Sequence[Any], keeper: Copier, sender: Copier) -> list[bytes | None]:
+    def stepped(self, key: int, cells: Sequence[pa.Scalar], keeper: Copier, sender: Copier) -> pa.Scalar:
         """The report with two sizes; the block or its stand-in; the block behind that; and the letters."""
         keeper.sweep()
         try:
             output = self(key, cells)
         except CARRIED as error:
-            return [dumps(error), None, None]
+            return pa.scalar([dumps(error), None, None], CELLS)
         block = Pickled(output.block)
         letters = [
             letter(receiver, sender.for_anywhere(Pickled((key, message))))
             for receiver, message in output.mail.items()
         ]
         report = dumps((output.report, block.size, sum(map(len, letters))))
-        return [report, *keeper.for_here(block), *letters]
+        return pa.scalar([report, *keeper.for_here(block), *letters], CELLS)
 
 
 def letter(receiver: int, sender_and_message: bytes) -> bytes:
@@ -60,10 +58,10 @@ def letter(receiver: int, sender_and_message: bytes) -> bytes:
     return b"%0*d" % (ADDRESS_BYTES, receiver) + sender_and_message
 
 
-def _argument(cell: Any) -> Any:
-    if isinstance(cell, bytes | bytearray | pa.Buffer):
-        return loads(cell)
-    opened = [loads(memoryview(sealed)[ADDRESS_BYTES:]) for sealed in (() if cell is None else cell)]
+def _argument(cell: pa.Scalar) -> Any:
+    if not isinstance(cell, pa.ListScalar):
+        return loads(cell.as_buffer())
+    opened = [loads(sealed.as_buffer()[ADDRESS_BYTES:]) for sealed in cell.values or ()]
     return dict(sorted(opened, key=lambda pair: pair[0]))
 
 

@@ -1,8 +1,7 @@
 """The neighbour graph as a GraphFrame."""
 
-from typing import TYPE_CHECKING
-
 from pyspark.sql import DataFrame
+lazy from graphframes import GraphFrame
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.neighbors.row_graph import Search
@@ -15,9 +14,6 @@ from fewlabel_spark.engine.frames import arrow_schema, column, kept_frame, spark
 from fewlabel_spark.jars import GRAPHFRAMES
 from fewlabel_spark.ml.params import FeatureColumns
 
-if TYPE_CHECKING:
-    from graphframes import GraphFrame
-
 
 @sweeping
 def knn_graph(
@@ -27,11 +23,9 @@ def knn_graph(
     n_neighbors: int = Search.n_neighbors,
     recall: float = Search.recall,
     metric: str = Search.metric,
-) -> "GraphFrame":
+) -> GraphFrame:
     """The rows as vertices, with an edge (src, dst, distance) from each to each of its nearest others."""
     GRAPHFRAMES.require(rows.sparkSession)
-    from graphframes import GraphFrame
-
     settings = Search(n_neighbors=n_neighbors, recall=recall, metric=metric)
     roles = Roles(id=idCol, features=FeatureColumns(featuresCol=featuresCol).features(rows.columns)).among(
         rows.columns

@@ -2,15 +2,13 @@
 
 import inspect
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pyspark.ml.param import Param, Params
 
 from fewlabel.core.errors import FewlabelError, hint
 from fewlabel.core.params import Parameters, param
-
-Group = TypeVar("Group", bound=Parameters)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +59,7 @@ class Declared(Params):
             self._set(**{name: value})
         return self
 
-    def chosen(self, group: type[Group]) -> Group:
+    def chosen[Group: Parameters](self, group: type[Group]) -> Group:
         return group(**{name: self.getOrDefault(name) for name in group.params()})
 
 

@@ -29,7 +29,7 @@ class Stored(Declared, MLReadable, MLWritable):
         return _Writer(self)
 
     @classmethod
-    def read(cls) -> "MLReader[Self]":
+    def read(cls) -> MLReader[Self]:
         return _Reader(cls)
 
 

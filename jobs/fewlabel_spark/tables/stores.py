@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+lazy from delta import DeltaTable
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.pipeline.folders import marker_of
@@ -68,8 +69,6 @@ class DeltaFolder(Store):
     def is_foreign(self) -> bool:
         if not self._is_table():
             return self.path.exists() and bool(self.path.names())
-        from delta import DeltaTable
-
         return not _last_written_by_us(DeltaTable.forPath(self.path.spark, str(self.path)).history())
 
     def write(self, rows: DataFrame, note: dict[str, object]) -> None:
@@ -96,8 +95,6 @@ class CatalogueTable(Store):
 
     def is_foreign(self) -> bool:
         DELTA.require(self.spark)
-        from delta import DeltaTable
-
         with explained(f'look up the catalogue table "{self.name}"', _IF_A_FILE):
             if not self.spark.catalog.tableExists(self.name):
                 self.spark.catalog.getDatabase(

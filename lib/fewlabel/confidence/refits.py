@@ -48,7 +48,7 @@ class Keyed(NamedTuple):
     keys: Array
     classes: Array
 
-    def lowest(self, most: int) -> "Keyed":
+    def lowest(self, most: int) -> Keyed:
         """Without repeats, the `most` seeds of each class that have the lowest keys."""
         pairs = np.unique(np.c_[self.keys, self.classes.astype(np.uint64)], axis=0)
         distinct = Keyed(pairs[:, 0], pairs[:, 1].astype(np.int64))

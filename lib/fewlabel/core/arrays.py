@@ -1,19 +1,18 @@
 """Cutting and joining the tuples of aligned arrays that blocks and messages are made of."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-Array: TypeAlias = np.ndarray
-Vectors: TypeAlias = Any  # float32, one row a vector: a dense array or a CSR array
-Aligned = TypeVar("Aligned")
+type Array = np.ndarray
+type Vectors = Any  # float32, one row a vector: a dense array or a CSR array
 
 
-def take(values: Aligned, positions: Array) -> Aligned:
+def take[Aligned](values: Aligned, positions: Array) -> Aligned:
     """Some rows of an array, or of every array in a named tuple."""
     source: Any = values
     if isinstance(values, tuple):
@@ -25,7 +24,7 @@ def take(values: Aligned, positions: Array) -> Aligned:
     return values if values is None else source[positions]
 
 
-def join(parts: Iterable[Aligned]) -> Aligned:
+def join[Aligned](parts: Iterable[Aligned]) -> Aligned:
     """Arrays, or named tuples of arrays, end to end."""
     first, *rest = every = list[Any](parts)
     if first is None or not rest:
@@ -47,7 +46,7 @@ def positions_by(destination: Array) -> dict[int, Array]:
     return {int(key): order[ends[key] - counts[key] : ends[key]] for key in np.flatnonzero(counts)}
 
 
-def split_by(destination: Array, values: Aligned) -> dict[int, Aligned]:
+def split_by[Aligned](destination: Array, values: Aligned) -> dict[int, Aligned]:
     """Mail that takes each row to its destination."""
     return {key: take(values, positions) for key, positions in positions_by(destination).items()}
 

@@ -13,10 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
-from typing import Any, Generic, NamedTuple, TypeVar
-
-Block = TypeVar("Block")
-Other = TypeVar("Other")
+from typing import Any, NamedTuple
 
 
 class Mail:
@@ -35,44 +32,44 @@ class Output:
 class Step(NamedTuple):
     """What a step makes of all blocks. Reports are in the order of their keys."""
 
-    blocks: "Blocks[Any]"
+    blocks: Blocks[Any]
     mail: Mail
     reports: list[Any]
 
 
-class Blocks(ABC, Generic[Block]):
+class Blocks[Block](ABC):
     """A collection of blocks, which holds its memory for as long as it is referred to."""
 
     count: int
 
     @abstractmethod
-    def step(self, function: Callable[..., Output], *beside: "Blocks[Any] | Mail") -> Step:
+    def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
         """Call `function(block, *beside)` for every key."""
 
     @abstractmethod
-    def collect(self, function: Callable[..., Other], *beside: "Blocks[Any] | Mail") -> list[Other]:
+    def collect[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
         """A step that only reports."""
 
     @abstractmethod
-    def scatter(self, blocks: Sequence[Other]) -> "Blocks[Other]":
+    def scatter[Other](self, blocks: Sequence[Other]) -> Blocks[Other]:
         """A new collection on the same engine, with the keys 0, 1, 2…"""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Block]:
         """The blocks in order, brought to the driver a few at a time."""
 
-    def map(self, function: Callable[..., Other], *beside: "Blocks[Any] | Mail") -> "Blocks[Other]":
+    def map[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> Blocks[Other]:
         """A step that only makes blocks."""
         return self.step(lambda *arguments: Output(function(*arguments)), *beside).blocks
 
-    def send(self, function: Callable[..., Mapping[int, Any]], *beside: "Blocks[Any] | Mail") -> Mail:
+    def send(self, function: Callable[..., Mapping[int, Any]], *beside: Blocks[Any] | Mail) -> Mail:
         """A step that only sends mail."""
         return self.step(lambda *arguments: Output(mail=function(*arguments)), *beside).mail
 
-    def sum(self, function: Callable[..., Other], *beside: "Blocks[Any] | Mail") -> Other:
+    def sum[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> Other:
         """Add up a statistic of each block: anything with `+`."""
         return reduce(add, self.collect(function, *beside))
 
-    def moved_to(self, engine: "Blocks[Any]") -> "Blocks[Block]":
+    def moved_to(self, engine: Blocks[Any]) -> Blocks[Block]:
         """These blocks where `engine` lives: carried through the driver if that is somewhere else."""
         return self if type(self) is type(engine) else engine.scatter(list(self))

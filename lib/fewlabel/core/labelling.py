@@ -32,14 +32,14 @@ class Labelling(NamedTuple):
     cluster: Array | None = None  # (n,) int64, from methods that form clusters; −1 for none
 
     @classmethod
-    def blank(cls, count: int, kept: int, source: Source = Source.UNREACHED) -> "Labelling":
+    def blank(cls, count: int, kept: int, source: Source = Source.UNREACHED) -> Labelling:
         shape = (count, kept)
         return cls(
             np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.full(count, source, np.uint8)
         )
 
     @classmethod
-    def inferred(cls, classes: Array, chances: Array, cluster: Array | None = None) -> "Labelling":
+    def inferred(cls, classes: Array, chances: Array, cluster: Array | None = None) -> Labelling:
         """Rows without a class are unreached."""
         source = np.where(classes[:, 0] < 0, Source.UNREACHED, Source.INFERRED).astype(np.uint8)
         return cls(
@@ -54,23 +54,23 @@ class Labelling(NamedTuple):
     def confidence(self) -> Array:
         return self.chances[:, 0]
 
-    def replaced(self, rows: Array, other: "Labelling") -> "Labelling":
+    def replaced(self, rows: Array, other: Labelling) -> Labelling:
         """With these rows taken from `other`. Clusters stay as they are."""
         classes, chances, source = self.classes.copy(), self.chances.copy(), self.source.copy()
         classes[rows], chances[rows], source[rows] = other[:3]
         return Labelling(classes, chances, source, self.cluster)
 
-    def marked(self, source: Source) -> "Labelling":
+    def marked(self, source: Source) -> Labelling:
         """With another source on the rows that have a prediction."""
         return self._replace(source=np.where(self.prediction < 0, self.source, source).astype(np.uint8))
 
-    def with_seeds(self, seeds: Array) -> "Labelling":
+    def with_seeds(self, seeds: Array) -> Labelling:
         rows = np.flatnonzero(seeds >= 0)
         certain = Labelling.blank(len(rows), self.classes.shape[1], Source.SEED)
         certain.classes[:, 0], certain.chances[:, 0] = seeds[rows], 1
         return self.replaced(rows, certain)
 
-    def among(self, valid: Array) -> "Labelling":
+    def among(self, valid: Array) -> Labelling:
         """These are the valid rows; put the invalid ones back between them."""
         if valid.all():
             return self

@@ -57,13 +57,13 @@ class Witnesses:
     cells: pa.Array
 
     @classmethod
-    def among(cls, keys: np.ndarray, cells: pa.Array) -> "Witnesses":
+    def among(cls, keys: np.ndarray, cells: pa.Array) -> Witnesses:
         rows = np.zeros(0, np.intp)
         if keys.any():
             rows = np.array([(keys - np.uint64(1)).argmin(), keys.argmax()])  # a blank wraps round to the top
         return cls(keys[rows], _stored(cells, rows))
 
-    def __add__(self, other: "Witnesses") -> "Witnesses":
+    def __add__(self, other: Witnesses) -> Witnesses:
         return self.among(
             np.concatenate([self.keys, other.keys]), pa.concat_arrays([self.cells, other.cells])
         )
@@ -82,7 +82,7 @@ class Profile:
     counts: np.ndarray
     sizes: np.ndarray
 
-    def merge(self, other: "Profile") -> "Profile":
+    def merge(self, other: Profile) -> Profile:
         """The profile of both tables. Order matters only to the row numbers in an error."""
         if not self.rows or not other.rows:
             return self if self.rows else other

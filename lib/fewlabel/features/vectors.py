@@ -1,21 +1,18 @@
 """Vector columns: lists of numbers, Spark's dense and sparse vectors, and text such as "[0.1, 0.2]"."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
+lazy from scipy.sparse import csr_array
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.features.cells import TEXT, is_list, tidy, whole
 from fewlabel.features.keys import hash_numbers, scramble
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Matrix: TypeAlias = Union[np.ndarray, "csr_array"]
+type Matrix = np.ndarray | csr_array
 
 WRITTEN_VECTOR = r"^\[[-+.,e\d\s]*\d([-+.,e\d\s]|nan|inf)*\]$"
 _NO_VECTOR = -1
@@ -38,7 +35,7 @@ class Vectors:
     lengths: np.ndarray  # -1 for a null
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray, name: str) -> "Vectors":
+    def of(cls, column: pa.Array | pa.ChunkedArray, name: str) -> Vectors:
         cells = whole(column)
         if cells.null_count == len(cells) and not is_vector(cells.type):
             cells = pa.nulls(len(cells), pa.list_(pa.float32()))
@@ -98,9 +95,7 @@ class Vectors:
             places[np.repeat(self.indices.is_valid(), stored)] = np.asarray(self.indices.flatten())
         return places
 
-    def _compressed(self, numbers: np.ndarray, present: np.ndarray, width: int) -> "csr_array":
-        from scipy.sparse import csr_array
-
+    def _compressed(self, numbers: np.ndarray, present: np.ndarray, width: int) -> csr_array:
         gaps = _starts(self.stored)[:-1][~present]
         numbers, places = np.insert(numbers, gaps, np.nan), np.insert(self._places(), gaps, 0)
         index = np.int32 if len(numbers) < 2**31 else np.int64
@@ -134,7 +129,7 @@ class VectorShape:
     double: bool
 
     @classmethod
-    def of(cls, vectors: Vectors) -> "VectorShape":
+    def of(cls, vectors: Vectors) -> VectorShape:
         lengths = vectors.lengths[vectors.lengths != _NO_VECTOR]
         extremes = []
         for length in sorted({lengths.min(), lengths.max()} if len(lengths) else ()):
@@ -142,7 +137,7 @@ class VectorShape:
             extremes.append(Sighting(int(length), row, vectors.beginning(row)))
         return cls(tuple(extremes), vectors.indices is not None, vectors.is_double)
 
-    def followed_by(self, other: "VectorShape", rows: int) -> "VectorShape":
+    def followed_by(self, other: VectorShape, rows: int) -> VectorShape:
         """The shape of this column's `rows` and the other's together."""
         later = [Sighting(seen.length, seen.row + rows, seen.beginning) for seen in other.extremes]
         first = {seen.length: seen for seen in [*later, *self.extremes]}

@@ -21,7 +21,7 @@ class Adjacency(NamedTuple):
     def rows(self) -> Array:
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
 
-    def only(self, kept: Array) -> "Adjacency":
+    def only(self, kept: Array) -> Adjacency:
         return Adjacency(offsets(kept)[self.starts], self.columns[kept], self.values[kept])
 
 

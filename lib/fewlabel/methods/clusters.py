@@ -14,7 +14,7 @@ class Members(NamedTuple):
     clusters: Array
     ids: pa.Array
 
-    def smallest(self) -> "Members":
+    def smallest(self) -> Members:
         """One member of each cluster, in the order of their ids."""
         order = id_order(self.ids)
         found, places = unique_nodes(self.clusters[order])

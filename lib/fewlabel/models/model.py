@@ -26,5 +26,5 @@ class Model(ABC):
     def from_state(cls, state: State, blocks: Blocks[State]) -> Self: ...
 
     @classmethod
-    def of_kind(cls, kind: str) -> "type[Model]":
+    def of_kind(cls, kind: str) -> type[Model]:
         return {known.kind: known for known in cls.__subclasses__()}[kind]

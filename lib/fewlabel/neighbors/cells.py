@@ -24,7 +24,7 @@ class Cells(NamedTuple):
     radius: Array
 
     @classmethod
-    def cut(cls, vectors: Array, count: int) -> tuple["Cells", Array]:
+    def cut(cls, vectors: Array, count: int) -> tuple[Cells, Array]:
         """At most `count` cells, none empty, and each vector's cell. The vectors come in random order."""
         training = vectors[: count * TRAINING_ROWS_PER_CELL]
         centers = lloyd(training, training[:count], TRAINING_ITERATIONS)

@@ -24,7 +24,7 @@ class Regions:
     region_of_cell: Array
 
     @classmethod
-    def cut(cls, sample: Array, count: int) -> "Regions":
+    def cut(cls, sample: Array, count: int) -> Regions:
         cells, cell = Cells.cut(sample, cell_count(count))
         # A sample does not show how far a cell reaches.
         unbounded = cells._replace(radius=np.full_like(cells.radius, np.inf))

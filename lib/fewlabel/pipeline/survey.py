@@ -30,7 +30,7 @@ class _Seen:
     labels: Counter[Any]
     sizes: Counter[int]  # of each block
 
-    def __add__(self, other: "_Seen") -> "_Seen":
+    def __add__(self, other: _Seen) -> _Seen:
         labels = self.labels if len(self.labels) > MOST_SPELLINGS else self.labels + other.labels
         return _Seen(self.profile + other.profile, labels, self.sizes + other.sizes)
 

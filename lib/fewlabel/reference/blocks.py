@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from threadpoolctl import ThreadpoolController
 
-from fewlabel.core.blocks import Block, Blocks, Mail, Other, Output, Step
+from fewlabel.core.blocks import Blocks, Mail, Output, Step
 
 
 class LocalMail(Mail):
@@ -21,7 +21,7 @@ class LocalMail(Mail):
                 self.at[receiver][sender] = message
 
 
-class LocalBlocks(Blocks[Block]):
+class LocalBlocks[Block](Blocks[Block]):
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.at = list(blocks)
         self.count = len(self.at)
@@ -31,7 +31,7 @@ class LocalBlocks(Blocks[Block]):
         blocks = LocalBlocks([output.block for output in outputs])
         return Step(blocks, LocalMail(outputs), [output.report for output in outputs])
 
-    def collect(self, function: Callable[..., Other], *beside: Any) -> list[Other]:
+    def collect[Other](self, function: Callable[..., Other], *beside: Any) -> list[Other]:
         def run(key: int) -> Other:
             return function(self.at[key], *(other.at[key] for other in beside))
 
@@ -41,7 +41,7 @@ class LocalBlocks(Blocks[Block]):
         with _blas().limit(limits=1):
             return list(_pool(os.getpid()).map(run, range(len(self.at))))
 
-    def scatter(self, blocks: Sequence[Other]) -> "LocalBlocks[Other]":
+    def scatter[Other](self, blocks: Sequence[Other]) -> LocalBlocks[Other]:
         return LocalBlocks(blocks)
 
     def __iter__(self) -> Iterator[Block]:

@@ -48,7 +48,7 @@ class Census:
     seeds: Array  # the usable ones of each class
     lowest: Sample  # unpacked vectors, to choose the space by
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: Census) -> Census:
         vectors, hashes, seeds = (join(pair) for pair in zip(self.lowest[:3], other.lowest[:3], strict=True))
         lowest = _lowest(vectors, hashes, seeds, np.arange(len(hashes)))
         return Census(self.rows + other.rows, self.invalid + other.invalid, self.seeds + other.seeds, lowest)
@@ -72,7 +72,7 @@ class Rows:
         n_classes: int,
         space: Space | str,
         *beside: Blocks[Any],
-    ) -> "Rows":
+    ) -> Rows:
         """Pack `read(block, *beside)` in a given space, or in one that suits the vectors and a metric."""
         first_try = space if isinstance(space, Space) else Space(space)
         blocks, _, reports = source.step(lambda *parts: _pack(read(*parts), first_try, n_classes), *beside)
@@ -87,7 +87,7 @@ class Rows:
     def n_classes(self) -> int:
         return len(self.seed_counts)
 
-    def with_seeds(self, seeds: Blocks[Array]) -> "Rows":
+    def with_seeds(self, seeds: Blocks[Array]) -> Rows:
         return replace(self, blocks=self.blocks.map(lambda block, codes: block._replace(seeds=codes), seeds))
 
     def sample(self, size: int, only_seeds: bool = False) -> Sample:

@@ -34,7 +34,7 @@ class Space:
     scale: float = 1.0  # a power of two, where squares would leave the range of float32
 
     @classmethod
-    def fit(cls, sample: Vectors, metric: str) -> "Space":
+    def fit(cls, sample: Vectors, metric: str) -> Space:
         """Most vectors need neither offset nor scale, and then they are not copied."""
         if metric == "cosine" or sparse.issparse(sample) or not sample.size:
             return cls(metric)

@@ -39,7 +39,7 @@ class Learned(NamedTuple):
     labelling: Labelling
 
     @classmethod
-    def of(cls, vectors: Array, labelling: Labelling) -> "Learned":
+    def of(cls, vectors: Array, labelling: Labelling) -> Learned:
         hashes = vector_hashes(vectors)
         return take(cls(hashes, labelling), np.argsort(hashes))
 

@@ -61,7 +61,7 @@ class Study:
         counts = np.ones(len(points)) if counts is None else counts
         return cls(standardised(points), standardised(smoothed), candidates, k, walks, tight, seeds, counts)
 
-    def thinned(self, size: int) -> "Study":
+    def thinned(self, size: int) -> Study:
         """A study of about `size` of these points and the same seeds, unless it would save little."""
         if len(self.points) < 2 * size:
             return self

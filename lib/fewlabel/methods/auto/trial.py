@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     weights: Array  # of the members
 
     @classmethod
-    def of(cls, study: Study, shares: Shares) -> "Trial":
+    def of(cls, study: Study, shares: Shares) -> Trial:
         classes = study.seeds.classes
         folds = dealt_folds(study.seeds.nodes, classes)
         hidden = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]

@@ -31,7 +31,7 @@ class Searched:
     k: int
 
     @classmethod
-    def of(cls, job: Job, settings: Search, least: int = 1) -> "Searched":
+    def of(cls, job: Job, settings: Search, least: int = 1) -> Searched:
         searches, asked = (
             {} if job.searches is None else job.searches,
             (max(settings.n_neighbors, least), settings.recall),
@@ -60,7 +60,7 @@ class Neighborhood:
     searched: Searched | None
 
     @classmethod
-    def of(cls, job: Job, settings: Search, radius: float | None = None, least: int = 1) -> "Neighborhood":
+    def of(cls, job: Job, settings: Search, radius: float | None = None, least: int = 1) -> Neighborhood:
         if job.edges:
             table, nodes, ranges = job.edges
             with job.record.stage("edges"):

@@ -36,7 +36,7 @@ class Totals:
     counts: Array
     cost: float
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(self.sums + other.sums, self.counts + other.counts, self.cost + other.cost)
 
 
