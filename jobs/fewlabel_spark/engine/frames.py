@@ -41,7 +41,7 @@ def arrow_schema(rows: DataFrame) -> pa.Schema:
     names = [name.casefold() for name in rows.columns]
     if repeated := next((name for name in rows.columns if names.count(name.casefold()) > 1), None):
         raise FewlabelError(f'Two columns are named "{repeated}". Rename one of them.')
-    return to_arrow_schema(rows.schema)
+    return to_arrow_schema(rows.schema, timezone="UTC")
 
 
 def table_blocks(rows: DataFrame) -> SparkBlocks[pa.Table]:
@@ -110,7 +110,7 @@ def frame_of(
     """The rows of each block's table. Run it under the layout's `stepping`, while the blocks are held."""
     assert isinstance(blocks, SparkBlocks)
     joined, cells, call = blocks.joined(to_table, *beside)
-    exact = to_arrow_schema(schema)
+    exact = to_arrow_schema(schema, timezone="UTC")
 
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for _, table in call.over(batches):
