@@ -122,16 +122,21 @@ def labels(data: Path) -> None:
 
 
 def poisson(data: Path) -> None:
-    """Their time leaves out the graph. Ours includes it."""
     import graphlearning
 
     X, truth = mnist1m(data)
-    labels = few_labels(truth, 100)
-    seeds, theirs = np.flatnonzero(labels >= 0), graphlearning.ssl.poisson(_graph(X))
-    their_time, predicted = timed(lambda: theirs.fit_predict(seeds, labels[seeds]))
-    our_time, ours = _fitted("poisson", X, truth, 100)
-    quality = f"{ours:.1%}, theirs {accuracy(predicted, labels, truth):.1%}"
-    compare("`poisson`, mnist1m", "GraphLearning", their_time, our_time, quality)
+    labels, ours = few_labels(truth, 100), fewlabel.PoissonLearning()
+    _graph(X[:WARM_UP]), ours.fit(X[:WARM_UP], few_labels(truth[:WARM_UP], 100))
+    their_search, graph = timed(lambda: _graph(X))
+    seeds, theirs = np.flatnonzero(labels >= 0), graphlearning.ssl.poisson(graph)
+    their_solve, predicted = timed(lambda: theirs.fit_predict(seeds, labels[seeds]))
+    whole, _ = timed(lambda: ours.fit(X, labels))
+    search = ours.summary_["seconds"]["neighbours"] + ours.summary_["seconds"]["graph"]
+    quality = "{:.1%}, theirs {:.1%}".format(
+        *(accuracy(own, labels, truth) for own in (ours.transduction_, predicted))
+    )
+    compare("`poisson` from the graph, mnist1m", "GraphLearning", their_solve, whole - search, quality)
+    compare("`poisson` from the vectors", "pynndescent and GraphLearning", their_search + their_solve, whole)
 
 
 def auto(data: Path) -> None:

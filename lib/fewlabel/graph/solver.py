@@ -72,7 +72,8 @@ class Solver:
         self.starts = starts = offsets(sizes)
         aggregates = self.locals.map(lambda local: coarse_nodes(local.levels, budget, starts[local.key]))
         self.coarse, _, parts = graph.step_halo(partial(coarse_block, starts), aggregates, systems)
-        self.factor = linalg.cho_factor(np.vstack([part.toarray() for part in parts]), check_finite=False)
+        upper = linalg.cholesky(np.vstack([part.toarray() for part in parts]), check_finite=False)
+        self.factor = np.asfortranarray(upper), False  # or else LAPACK copies it at every solve
 
     def solve(self, sides: Blocks[Array]) -> Blocks[Array]:
         """The solution for (n, width) right-hand sides, which are 0 on the nodes that are not free."""

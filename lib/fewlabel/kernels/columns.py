@@ -12,9 +12,10 @@ import numpy as np
 from fewlabel.core.arrays import Array
 from fewlabel.kernels.adjacency import Adjacency
 from fewlabel.kernels.compiler import inlined, kernel
-from fewlabel.kernels.simd import load, multiply_add, repeat, store
+from fewlabel.kernels.simd import load, multiply_add, prefetch, repeat, store
 
 MOST_COLUMNS = 16
+ENTRIES_AHEAD = 32
 Width = tuple[int, ...]
 
 
@@ -35,6 +36,15 @@ def for_each_width(compiled: Callable[..., Any]) -> Callable[..., Any]:
 @inlined
 def node(values: Array, row: int, width: Width) -> Any:
     return load(values, np.int64(row) * len(width), width)
+
+
+@inlined
+def look_ahead(matrix: Adjacency, entry: int, values: Array, width: Width) -> None:
+    """Rows are short, so the processor guesses wrong at their ends, and does not load far ahead by itself."""
+    ahead = np.uint64(min(np.int64(entry) + ENTRIES_AHEAD, len(matrix.columns) - 1))
+    first = np.int64(matrix.columns[ahead]) * len(width)
+    prefetch(values, first)
+    prefetch(values, first + len(width) - 1)
 
 
 @inlined
@@ -93,6 +103,7 @@ def _laplacian(weights: Adjacency, values: Array, width: Width) -> Array:
     for row in range(len(out)):
         own, total = node(values, row, width), repeat(0, width)
         for entry in range(np.uint64(weights.starts[row]), np.uint64(weights.starts[row + 1])):
+            look_ahead(weights, entry, values, width)
             # Differences first: d·x − Σ w·x would cancel away the small slopes that decide labels.
             slope = own - node(values, weights.columns[entry], width)
             total = multiply_add(repeat(weights.values[entry], width), slope, total)

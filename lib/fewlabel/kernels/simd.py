@@ -87,6 +87,20 @@ def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start to bring that element into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        to_read, keep, data = _INT(0), _INT(3), _INT(1)
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(fetch, [address, to_read, keep, data])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, fused where the processor can."""
 
