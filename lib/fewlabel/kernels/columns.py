@@ -41,8 +41,8 @@ def node(values: Array, row: int, width: Width) -> Any:
 @inlined
 def look_ahead(matrix: Adjacency, entry: int, values: Array, width: Width) -> None:
     """Rows are short, so the processor guesses wrong at their ends, and does not load far ahead by itself."""
-    ahead = np.uint64(min(np.int64(entry) + ENTRIES_AHEAD, len(matrix.columns) - 1))
-    first = np.int64(matrix.columns[ahead]) * len(width)
+    ahead = min(int(np.int64(entry)) + ENTRIES_AHEAD, len(matrix.columns) - 1)
+    first = np.int64(matrix.columns[np.uint64(ahead)]) * len(width)
     prefetch(values, first)
     prefetch(values, first + len(width) - 1)
 
