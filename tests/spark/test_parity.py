@@ -8,7 +8,13 @@ from scipy import sparse
 
 import fewlabel
 import fewlabel_spark
+from fewlabel.graph.components import merged
+from fewlabel.graph.graph import Graph, Pairs
 from fewlabel.methods.catalogue import METHODS
+from fewlabel.rows.nodes import Numbering
+from fewlabel_spark.engine.blocks import scattered
+from fewlabel_spark.engine.graph_frames import FrameGraph
+from fewlabel_spark.engine.layout import Layout
 from samples import as_columns, blobs, frame
 
 
@@ -24,6 +30,14 @@ def test_each_graph_engine_gives_the_references_labels(spark, method, graph_engi
     labelled = stage.fit_transform(frame(spark, X, y))
     assert stage.summary["graph_engine"] == graph_engine
     np.testing.assert_array_equal(by_id(labelled), fewlabel.create(method).fit(X, y).transduction_)
+
+
+@pytest.mark.parametrize("engine", [Graph, FrameGraph])
+def test_joining_a_class_renames_no_other_node(spark, engine):
+    keys, numbering = scattered(Layout.of(spark), range(2)), Numbering([4, 4])
+    pairs = keys.scatter([Pairs(*np.array([[0, 1], [-2, 0]])), Pairs(*np.array([[5], [4]]))])
+    joined = merged(engine(keys, numbering, 0), keys.map(numbering.of_block), pairs)
+    assert [own.tolist() for own in joined] == [[-2, -2, 2, 3], [4, 4, 6, 7]]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 lazy from graphframes import GraphFrame
 lazy from graphframes.lib import AggregateMessages as AM
 
-from fewlabel.core.arrays import Array, join
+from fewlabel.core.arrays import Array, join, take
 from fewlabel.core.blocks import Blocks, Mail
 from fewlabel.graph.graph import NO_PAIRS, Border, Graph, GraphBlock, Pairs
 from fewlabel.graph.trees import all_arcs
@@ -70,10 +70,9 @@ class FrameGraph(Graph):
         with self._row_wise():
             vertices = Checkpoint(edges.frame.select(F.explode(F.array("src", "dst")).alias("id")).distinct())
             found = GraphFrame(vertices.frame, edges.frame).connectedComponents(use_local_checkpoints=True)
-            stars = self._mailed(
-                found, Pairs, F.min("id").over(Window.partitionBy("component")).alias("root")
-            )
-        return keys.map(lambda _, inbox: join([NO_PAIRS, *inbox.values()]), stars)
+            root = F.min("id").over(Window.partitionBy("component")).alias("root")
+            stars = self._mailed(found, Pairs, root)
+        return keys.map(_without_roots, stars)
 
     @property
     def _layout(self) -> Layout:
@@ -121,3 +120,8 @@ class FrameGraph(Graph):
             return SparkMail(Checkpoint(rows.mapInArrow(post, "letters array<binary>")))
         finally:
             result.unpersist()
+
+
+def _without_roots(_: int, inbox: dict[int, Pairs]) -> Pairs:
+    stars = join([NO_PAIRS, *inbox.values()])
+    return take(stars, np.flatnonzero(stars.first != stars.second))

@@ -129,7 +129,7 @@ class Graph:
         return columns.laplacian(block.edges, with_halo(values, carried))
 
     def connect(self, pairs: Blocks[Pairs]) -> Blocks[Pairs]:
-        """Each paired node beside the smallest that pairs connect it to, in the block of the node.
+        """Each node that pairs connect to a smaller one, beside the smallest, in the block of the node.
 
         Both ends of a pair are told of it. Each block then points every node that it has heard of at the
         smallest connected one, and passes that on, until nothing changes (Park et al., PACC, 2016).
