@@ -1,7 +1,6 @@
 """The core jobs in memory, each beside its fastest peer. Both sides compile on a small input first."""
 
 import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
@@ -100,11 +99,12 @@ def _labelled(data: Path, side: str) -> tuple[float, float, float]:
     labels = few_labels(truth, 100)
     label(X[:WARM_UP], few_labels(truth[:WARM_UP], 100))
     seconds, predicted = timed(lambda: label(X, labels))
-    return (
-        seconds,
-        accuracy(predicted, labels, truth),
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
-    )
+    return seconds, accuracy(predicted, labels, truth), _peak_gigabytes()
+
+
+def _peak_gigabytes() -> float:
+    """Of this process alone: `ru_maxrss` would start from its parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
 
 
 @cache
