@@ -132,9 +132,8 @@ def poisson(data: Path) -> None:
     their_solve, predicted = timed(lambda: theirs.fit_predict(seeds, labels[seeds]))
     whole, _ = timed(lambda: ours.fit(X, labels))
     search = ours.summary_["seconds"]["neighbours"] + ours.summary_["seconds"]["graph"]
-    quality = "{:.1%}, theirs {:.1%}".format(
-        *(accuracy(own, labels, truth) for own in (ours.transduction_, predicted))
-    )
+    our_accuracy = accuracy(ours.transduction_, labels, truth)
+    quality = f"{our_accuracy:.1%}, theirs {accuracy(predicted, labels, truth):.1%}"
     compare("`poisson` from the graph, mnist1m", "GraphLearning", their_solve, whole - search, quality)
     compare("`poisson` from the vectors", "pynndescent and GraphLearning", their_search + their_solve, whole)
 

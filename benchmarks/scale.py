@@ -18,7 +18,7 @@ from datasets import as_parquet, cloud, few_labels, mnist1m
 from harness import accuracy, main
 from submit import standalone, submit
 
-CORE_JOBS = ("propagation", "mst", "kmeans")
+CORE_JOBS = ("kmeans", "propagation", "mst")
 SETTINGS = ["--driver-memory", "1g", "--executor-memory", "3g"]
 
 

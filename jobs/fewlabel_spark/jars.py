@@ -18,7 +18,7 @@ class Jar:
     name: str
     package: str  # on PyPI; its version is the jar's
     witness: str  # a class that shows the jar to be there
-    artifacts: dict[int, str]  # for each major version of Spark
+    artifact: str  # on Maven; {spark} stands for Spark's major and minor version
 
     @property
     def coordinate(self) -> str:
@@ -29,7 +29,7 @@ class Jar:
             raise FewlabelError(
                 f'{self.name} is not installed. In a clone of fewlabel, run: pip install ".[spark]"'
             ) from None
-        return f"{self.artifacts[int(major)].format(spark=f'{major}.{minor}')}:{version}"
+        return f"{self.artifact.format(spark=f'{major}.{minor}')}:{version}"
 
     def is_in(self, context: SparkContext) -> bool:
         try:
@@ -76,11 +76,11 @@ DELTA = Jar(
     "Delta",
     "delta-spark",
     "org.apache.spark.sql.delta.DeltaLog",
-    {3: "io.delta:delta-spark_2.12", 4: "io.delta:delta-spark_{spark}_2.13"},
+    "io.delta:delta-spark_{spark}_2.13",
 )
 GRAPHFRAMES = Jar(
     "GraphFrames",
     "graphframes-py",
     "org.graphframes.GraphFrame",
-    {3: "io.graphframes:graphframes-spark3_2.12", 4: "io.graphframes:graphframes-spark4_2.13"},
+    "io.graphframes:graphframes-spark4_2.13",
 )

@@ -54,7 +54,7 @@ def write(batches: pa.RecordBatchReader, path: Path, dialect: Dialect) -> None:
             for batch in batches:
                 if sheet.rows + len(batch) > MAX_ROWS:
                     raise _too_big(f"{MAX_ROWS:,} rows")
-                for cells in zip(*map(dialect.cells, names, batch.columns, strict=False), strict=True):
+                for cells in zip(*map(dialect.cells, names, batch.columns, strict=True), strict=True):
                     sheet.append(cells)
     except FileCreateError as error:
         raise error.args[0] from None

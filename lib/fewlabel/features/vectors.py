@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
-lazy from scipy.sparse import csr_array
+from scipy.sparse import csr_array
 
 from fewlabel.core.errors import FewlabelError
 from fewlabel.features.cells import TEXT, is_list, tidy, whole
