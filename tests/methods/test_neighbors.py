@@ -57,6 +57,17 @@ def test_sparse_vectors_are_searched_exactly(metric):
     )
 
 
+@given(st.integers(0, 10_000), st.integers(2, 300), st.sampled_from([0, 1e4]))
+def test_common_sparse_columns_and_large_values_lose_no_neighbour(seed, rows, offset):
+    random = np.random.default_rng(seed)
+    X = np.zeros((rows, 1100), np.float32)
+    np.add.at(X, (np.arange(rows).repeat(12), random.zipf(1.3, 12 * rows) % 1100), 1)
+    X[:, 7] += offset
+    every = cdist(X, X) + np.diag(np.full(rows, np.inf))
+    distances = fewlabel.nearest_neighbors(sparse.csr_array(X), 5)[1]
+    np.testing.assert_allclose(distances, np.sort(every)[:, : min(5, rows - 1)], rtol=1e-6)
+
+
 def test_distances_are_right_far_from_the_origin():
     near = np.array([0, 1, 10, 11.0])
     indices, distances = fewlabel.nearest_neighbors(np.r_[near, near + 1e7][:, None], 1)

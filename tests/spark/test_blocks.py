@@ -19,9 +19,9 @@ def cached(spark):
     return set(spark.sparkContext._jsc.getPersistentRDDs())
 
 
-def plan_of(blocks, *beside):
+def plan_of(blocks, *beside, by_copy=False):
     with blocks.layout.stepping():
-        return blocks.joined(print, *beside)[0]._jdf.queryExecution().executedPlan().toString()
+        return blocks.joined(print, *beside, by_copy=by_copy)[0]._jdf.queryExecution().executedPlan().toString()
 
 
 def test_mail_arrives_by_sender_in_order(spark):
@@ -107,6 +107,14 @@ def test_large_letters_arrive(spark, layout_of):
 def test_on_a_cluster_partitions_multiply_rather_than_grow(spark, size, rows, least):
     partitions = as_on_a_cluster(spark).holding(size, rows).partitions
     assert least <= partitions < least + spark.sparkContext.defaultParallelism
+
+
+def test_on_a_cluster_a_step_reads_only_stand_ins_and_shuffles_nothing(spark):
+    blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))
+    plan = plan_of(blocks, blocks.map(np.negative), by_copy=True)
+    assert "original" in plan_of(blocks)
+    assert "original" not in plan
+    assert "Exchange" not in plan
 
 
 def test_on_a_cluster_a_lost_copy_costs_nothing_but_time(spark):

@@ -47,10 +47,19 @@ class SparkMail(Mail):
 
 class SparkBlocks[Block](Blocks[Block]):
     def __init__(
-        self, layout: Layout, held: Checkpoint | list[Block], sizes: Sequence[int], claim: Claim | None = None
+        self,
+        layout: Layout,
+        held: Checkpoint | list[Block],
+        sizes: Sequence[int],
+        claim: Claim | None = None,
+        stand_ins: Checkpoint | None = None,
     ) -> None:
-        """`held` is the blocks, or rows of slot, key, block and, for a block's stand-in, its original."""
-        self.layout, self.held, self.sizes, self.count, self.claim = layout, held, sizes, len(sizes), claim
+        """`held` is the blocks, or rows of slot, key, block and, for a block's stand-in, its original.
+
+        `stand_ins` is those rows without the originals, since Spark reads a checkpoint's rows whole.
+        """
+        self.layout, self.held, self.sizes, self.count = layout, held, sizes, len(sizes)
+        self.claim, self.stand_ins = claim, stand_ins
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
         return self._trying_copies(lambda by_copy: self._step(function, beside, by_copy))
@@ -72,14 +81,14 @@ class SparkBlocks[Block](Blocks[Block]):
                 "slice(made, 4, size(made)) letters",
             )
             rows = blocks = Checkpoint(made.selectExpr("slot", "key", *parts), eager=False)
-            outcomes = [
-                loads(report) for _, report in sorted(rows.frame.selectExpr("key", "report").collect())
-            ]
-            reports, sizes, mail_sizes = zip(*outcomes, strict=True)
+            has_originals = claim and not self.layout.shared_disk
+            light = Checkpoint(rows.frame.drop("original", "letters"), eager=False) if has_originals else None
+            found = sorted((light or rows).frame.selectExpr("key", "report").collect())
+            reports, sizes, mail_sizes = zip(*(loads(report) for _, report in found), strict=True)
             if sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
                 blocks = Checkpoint(rows.frame.drop("letters"))
         return Step(
-            SparkBlocks(self.layout, blocks, sizes, claim), SparkMail(rows, mail_claim), list(reports)
+            SparkBlocks(self.layout, blocks, sizes, claim, light), SparkMail(rows, mail_claim), list(reports)
         )
 
     def collect[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
@@ -134,7 +143,7 @@ class SparkBlocks[Block](Blocks[Block]):
         assert isinstance(self.held, Checkpoint)
         needs_original = not by_copy and "original" in self.held.frame.columns
         cell = "coalesce(original, block)" if needs_original else "block"
-        rows = self.held.frame.selectExpr("slot", "key", f"{cell} {name}")
+        rows = ((by_copy and self.stand_ins) or self.held).frame.selectExpr("slot", "key", f"{cell} {name}")
         return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
 
     def _trying_copies[Other](self, action: Callable[[bool], Other]) -> Other:

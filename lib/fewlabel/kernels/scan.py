@@ -1,4 +1,4 @@
-"""The neighbour search inside one block: scanning cells, or the columns of sparse vectors."""
+"""The neighbour search among one block's dense vectors, cell by cell."""
 
 import numpy as np
 
@@ -76,33 +76,3 @@ def scan_cells(
                                 pair_square(queries, query, vectors, node), floors[node], query_floors[query]
                             )
                             admit(hits, query, as_hit(squared, first_node + node))
-
-
-@kernel
-def scan_postings(
-    postings: tuple[Array, Array, Array],
-    lengths: Array,
-    groups: Array,
-    floors: Array,
-    first_node: int,
-    queries: tuple[Array, Array, Array],
-    query_groups: Array,
-    query_floors: Array,
-    hits: Array,
-) -> None:
-    """As `scan_cells`, exactly, for all sparse nodes (CSC `postings`, squared `lengths`) and CSR queries."""
-    starts, nodes, values = postings
-    query_starts, columns, query_values = queries
-    products = np.zeros(len(lengths))
-    for query in range(len(hits)):
-        length = 0.0
-        for entry in range(query_starts[query], query_starts[query + 1]):
-            value = np.float64(query_values[entry])
-            length += value * value
-            for posting in range(starts[columns[entry]], starts[columns[entry] + 1]):
-                products[nodes[posting]] += value * values[posting]
-        for node in range(len(lengths)):
-            squared = np.float32(length + lengths[node] - 2 * products[node])
-            products[node] = 0
-            if squared <= worst_square(hits, query) and groups[node] != query_groups[query]:
-                admit(hits, query, as_hit(max(squared, floors[node], query_floors[query]), first_node + node))

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from fewlabel.core.arrays import Array, Vectors, offsets, take
 from fewlabel.kernels.hits import hit_squares
-from fewlabel.kernels.scan import scan_cells, scan_postings
+from fewlabel.kernels.postings import Compressed, Postings, scan_postings
+from fewlabel.kernels.scan import scan_cells
 from fewlabel.neighbors.cells import Cells
 
 # Choosing and visiting a cell has a cost of its own, which only large cells repay where vectors are short.
@@ -78,11 +79,7 @@ class SparseShelf:
         return np.arange(self.vectors.shape[0])
 
     def scan_own(self, queries: Queries, marks: Marks, hits: Array, nodes: Array | None = None) -> None:
-        exact = self.vectors.astype(np.float64)
-        lengths = exact.multiply(exact) @ np.ones(exact.shape[1])
-        scan_postings(
-            _parts(self.vectors.tocsc()), lengths, *marks, _parts(queries.vectors), *queries[1:], hits
-        )
+        scan_postings(Postings.of(self.vectors), *marks, Compressed.of(queries.vectors), *queries[1:], hits)
 
     def scan_around(self, queries: Queries, marks: Marks, hits: Array, most: int) -> Array:
         return np.full(len(hits), np.inf, np.float32)
@@ -102,7 +99,3 @@ def shelve(vectors: Vectors) -> tuple[Shelf, Array]:
     cells, cell = Cells.cut(vectors, -(-len(vectors) // cell_rows))
     order = np.argsort(cell.astype(np.min_scalar_type(len(cells.centers))), kind="stable")
     return DenseShelf(take(vectors, order), cells, offsets(np.bincount(cell))), order
-
-
-def _parts(matrix: sparse.sparray) -> tuple[Array, Array, Array]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
