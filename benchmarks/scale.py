@@ -10,11 +10,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import psutil
 
 from datasets import as_parquet, cloud, few_labels, mnist1m
+from fewlabel.estimators.inputs import packed
+from fewlabel.methods.graph.neighborhood import Neighborhood
+from fewlabel.methods.graph.propagation import Propagation
+from fewlabel.methods.method import Job
+from fewlabel.neighbors.shelves import DenseShelf, Queries
 from harness import accuracy, main
 from submit import standalone, submit
 
@@ -114,9 +121,28 @@ def one_core(data: Path) -> None:
     psutil.Process().cpu_affinity(every)
 
 
+def reach(data: Path) -> None:
+    """v and h of docs/sizing.md. They are the same on either engine, so they are counted in memory."""
+    visitors, scan_below = [], DenseShelf.scan_below
+
+    def counting(shelf: DenseShelf, queries: Queries, *others: Any) -> None:
+        visitors.append(len(queries.groups))
+        scan_below(shelf, queries, *others)
+
+    for count in (1_000_000, 10_000_000):
+        X, truth = cloud(count, 32, 10)
+        job, method = Job(packed(X, few_labels(truth, 100).astype(np.int32), 10, "euclidean")), Propagation()
+        visitors.clear()
+        with patch.object(DenseShelf, "scan_below", counting):
+            neighborhood = Neighborhood.of(job, method)
+        blocks = method.weighted_graph(neighborhood).blocks
+        halo = blocks.sum(lambda block: len(block.halo))
+        print(f"| {count:,} | B {blocks.count} | v {sum(visitors) / count:.1f} | h {halo / count:.1f} |")
+
+
 def auto(data: Path) -> None:
     run("mnist1m", *mnist1m(data), ("auto",))
 
 
 if __name__ == "__main__":
-    main(__doc__, million, ten_million, one_core, auto)
+    main(__doc__, million, ten_million, one_core, reach, auto)

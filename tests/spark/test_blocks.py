@@ -21,7 +21,9 @@ def cached(spark):
 
 def plan_of(blocks, *beside, by_copy=False):
     with blocks.layout.stepping():
-        return blocks.joined(print, *beside, by_copy=by_copy)[0]._jdf.queryExecution().executedPlan().toString()
+        return (
+            blocks.joined(print, *beside, by_copy=by_copy)[0]._jdf.queryExecution().executedPlan().toString()
+        )
 
 
 def test_mail_arrives_by_sender_in_order(spark):

@@ -90,7 +90,9 @@ def scan_postings(
             if rank[column] >= 0:
                 offsets[used], factors[used], used = rank[column] * len(lengths), value, used + 1
             else:
-                for posting in range(np.uint64(columns.starts[column]), np.uint64(columns.starts[column + 1])):
+                for posting in range(
+                    np.uint64(columns.starts[column]), np.uint64(columns.starts[column + 1])
+                ):
                     products[np.uint32(columns.places[posting])] += value * columns.values[posting]
         kept = 1 - (queries.starts[query + 1] - queries.starts[query] + 16) * 2.0**-22  # despite rounding
         own, share = repeat(length * kept - LEAST_SQUARE, WIDE), repeat(kept, WIDE)

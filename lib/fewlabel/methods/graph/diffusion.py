@@ -53,7 +53,7 @@ class Diffusion(Method, Search):
 
     def weighted_graph(self, neighborhood: Neighborhood) -> Graph:
         """W and Wᵀ are averaged where arcs have distances. Other edges count once, however often listed."""
-        arcs, holds, space = neighborhood.arcs, neighborhood.holds, neighborhood.job.rows.space
+        arcs, holds, space = neighborhood.arcs(), neighborhood.holds, neighborhood.job.rows.space
         if holds not in ("square", "distance"):
             heaviest = (
                 max(arcs.collect(lambda own: own.values.max(initial=0))) if self.weights == "local" else 0

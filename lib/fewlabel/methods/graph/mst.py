@@ -103,11 +103,11 @@ class SpanningTree(Method, Search):
     def _lengths(self, neighborhood: Neighborhood) -> tuple[Graph, Bridges | None]:
         searched, is_weight = neighborhood.searched, neighborhood.holds == "weight"
         if not searched:
-            arcs = neighborhood.arcs.map(
+            arcs = neighborhood.arcs().map(
                 lambda own: own._replace(values=1 / own.values) if is_weight else own
             )
             return neighborhood.graph(arcs, SMALLEST), None
-        hits, graph = searched.neighbors.hits, neighborhood.graph(neighborhood.arcs, SMALLEST)
+        hits, graph = searched.neighbors.hits, neighborhood.graph(neighborhood.arcs(), SMALLEST)
         cores = core_squares(searched.nodes, hits, self.min_samples)
         is_exact = searched.neighbors.effort == EXACT
         neighborhood.job.record.facts["exact"] = is_exact

@@ -1,6 +1,8 @@
 """What the graph methods share: a job's nodes and arcs, and the way from node labels back to rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +57,7 @@ class Neighborhood:
     job: Job
     settings: Search
     nodes: Nodes
-    arcs: Blocks[Arcs]
+    find_arcs: Callable[[], Blocks[Arcs]]
     holds: str | None  # what the arcs' values are: "square", "distance", "weight" or nothing
     searched: Searched | None
 
@@ -63,17 +65,20 @@ class Neighborhood:
     def of(cls, job: Job, settings: Search, radius: float | None = None, least: int = 1) -> Neighborhood:
         if job.edges:
             table, nodes, ranges = job.edges
-            with job.record.stage("edges"):
-                return cls(job, settings, nodes, matched_arcs(table, nodes, ranges), table.holds, None)
+            return cls(job, settings, nodes, partial(matched_arcs, table, nodes, ranges), table.holds, None)
         searched = Searched.of(job, settings, least)
-        with job.record.stage("neighbours"):
-            if radius is None:
-                arcs = nearest_arcs(searched.index, searched.neighbors.hits)
-            else:
-                arcs = radius_arcs(searched.index, job.rows.space.square(radius), radius)
-                job.record.facts.update(n_neighbors=None, radius=radius, recall=1.0)
-            report_conflicts(job, searched.nodes)
+        if radius is None:
+            arcs = partial(nearest_arcs, searched.index, searched.neighbors.hits)
+        else:
+            arcs = partial(radius_arcs, searched.index, job.rows.space.square(radius), radius)
+            job.record.facts.update(n_neighbors=None, radius=radius, recall=1.0)
+        report_conflicts(job, searched.nodes)
         return cls(job, settings, searched.nodes, arcs, "square", searched)
+
+    def arcs(self) -> Blocks[Arcs]:
+        """Made when asked for, so that they are not held beside the graph."""
+        with self.job.record.stage("neighbours" if self.searched else "edges"):
+            return self.find_arcs()
 
     def graph(self, arcs: Blocks[Arcs], merge: int) -> Graph:
         """These arcs made symmetric, on the engine that is to work on them."""

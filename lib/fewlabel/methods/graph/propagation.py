@@ -19,6 +19,7 @@ import numpy as np
 from fewlabel.core.arrays import Array, take
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling
+from fewlabel.core.params import param
 from fewlabel.graph.components import SEEDED, components, seed_labelling
 from fewlabel.graph.graph import Graph, GraphBlock
 from fewlabel.graph.scores import Scores, class_columns, class_scores
@@ -26,6 +27,7 @@ from fewlabel.graph.solver import Solver, System
 from fewlabel.kernels.columns import laplacian
 from fewlabel.methods.graph.diffusion import Diffusion
 from fewlabel.methods.method import Job
+from fewlabel.neighbors.row_graph import Search
 
 MOST_SOLVES = 8
 # Of its degree, what a node loses in the later solves. It scales the scores, and keeps their ratios.
@@ -38,6 +40,9 @@ class Propagation(Diffusion):
 
     name = "propagation"
     estimator = "LabelPropagation"
+
+    # Each missed neighbour lets a farther one in, and the harmonic solution leaks along those.
+    recall: float = param(0.97, Search.params()["recall"].help, above=0, most=1)
 
     def label(self, graph: Graph, job: Job) -> Blocks[Labelling]:
         n_classes = job.rows.n_classes
