@@ -22,6 +22,7 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.buffer.size": str(1 << 20),
     "spark.python.unix.domain.socket.enabled": str(os.name == "posix").lower(),
+    "spark.locality.wait.process": "10m",  # a task that leaves its blocks' executor slows all later steps
 }
 DELTA_DEFAULTS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",

@@ -9,8 +9,9 @@ from pyspark import SparkFiles
 import fewlabel_spark
 from fewlabel.core.blocks import Output
 from fewlabel.core.errors import FewlabelError
+from fewlabel_spark.engine import strays
 from fewlabel_spark.engine.blocks import scattered
-from fewlabel_spark.engine.layout import Layout
+from fewlabel_spark.engine.layout import Layout, numbers
 from samples import blobs, frame
 
 
@@ -111,21 +112,42 @@ def test_on_a_cluster_partitions_multiply_rather_than_grow(spark, size, rows, le
     assert least <= partitions < least + spark.sparkContext.defaultParallelism
 
 
-def test_on_a_cluster_a_step_reads_only_stand_ins_and_shuffles_nothing(spark):
-    blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))
-    plan = plan_of(blocks, blocks.map(np.negative), by_copy=True)
-    assert "original" in plan_of(blocks)
-    assert "original" not in plan
-    assert "Exchange" not in plan
-
-
-def test_on_a_cluster_a_lost_copy_costs_nothing_but_time(spark):
+@pytest.fixture
+def bound(spark):
+    """Blocks as on a cluster, and their files."""
     (scratch,) = scattered(Layout.of(spark), ["SPARK_LOCAL_DIRS"]).collect(os.getenv)
     blocks = scattered(as_on_a_cluster(spark), range(3)).map(lambda key: np.full(200_000, key))
-    lost, *others = Path(scratch).glob(f"fewlabel-*/{blocks.claim.name}/*")
-    assert len(others) == 2
-    lost.unlink()
-    assert blocks.map(np.sum).sum(int) == 600_000
+    return blocks, list(Path(scratch).glob(f"fewlabel-*/{blocks.claim.name}/*"))
+
+
+def test_on_a_cluster_blocks_stay_out_of_the_jvm(bound):
+    blocks, files = bound
+    assert len(files) == 3
+    assert max(len(row.block) for row in blocks.held.frame.collect()) < 1000
+    assert "Exchange" not in plan_of(blocks, blocks.map(np.negative), by_copy=True)
+    assert [block.sum() for block in blocks] == [0, 200_000, 400_000]
+
+
+def test_tasks_that_stray_cost_nothing_but_time(bound, monkeypatch):
+    blocks, (file, *_) = bound
+    elsewhere, attempts = file.rename(file.with_name("elsewhere")), []
+
+    def back_at_the_second_attempt(keys):
+        attempts.append(keys)
+        if len(attempts) == 2:
+            elsewhere.rename(file)
+        return numbers(keys)
+
+    monkeypatch.setattr(strays, "numbers", back_at_the_second_attempt)
+    assert blocks.map(np.sum).collect(int) == [0, 200_000, 400_000]
+    assert list(map(len, attempts)) == [3, 1]
+
+
+def test_a_lost_file_is_named(bound):
+    blocks, (file, *_) = bound
+    file.unlink()
+    with pytest.raises(FewlabelError, match="scratch files are gone"):
+        blocks.map(np.sum)
 
 
 def test_a_fit_leaves_no_copies_and_caches_only_its_result(spark):

@@ -23,6 +23,7 @@ from fewlabel_spark.engine.checkpoints import Checkpoint
 from fewlabel_spark.engine.copies import LEAST_BYTES, Claim
 from fewlabel_spark.engine.layout import Layout
 from fewlabel_spark.engine.pickles import CARRIED, CopyMissing, Pickled, dumps, loads
+from fewlabel_spark.engine.strays import recalled
 from fewlabel_spark.engine.worker import ADDRESS_BYTES, Call
 
 # Collections up to this size travel inside each task, which saves a job.
@@ -52,14 +53,11 @@ class SparkBlocks[Block](Blocks[Block]):
         held: Checkpoint | list[Block],
         sizes: Sequence[int],
         claim: Claim | None = None,
-        stand_ins: Checkpoint | None = None,
+        is_bound: bool = False,
     ) -> None:
-        """`held` is the blocks, or rows of slot, key, block and, for a block's stand-in, its original.
-
-        `stand_ins` is those rows without the originals, since Spark reads a checkpoint's rows whole.
-        """
+        """`held` is the blocks, or rows of slot, key and block. Only their makers can read *bound* blocks."""
         self.layout, self.held, self.sizes, self.count = layout, held, sizes, len(sizes)
-        self.claim, self.stand_ins = claim, stand_ins
+        self.claim, self.is_bound = claim, is_bound
 
     def step(self, function: Callable[..., Output], *beside: Blocks[Any] | Mail) -> Step:
         return self._trying_copies(lambda by_copy: self._step(function, beside, by_copy))
@@ -74,22 +72,16 @@ class SparkBlocks[Block](Blocks[Block]):
                 return call.stepped(keys[0].as_py(), [column[0] for column in columns], keeper, sender)
 
             made = joined.select("slot", "key", run("key", *cells).over(self.layout.each_key).alias("made"))
-            parts = (
-                "made[0] report",
-                "made[1] block",
-                "made[2] original",
-                "slice(made, 4, size(made)) letters",
-            )
+            parts = "made[0] report", "made[1] block", "slice(made, 3, size(made)) letters"
             rows = blocks = Checkpoint(made.selectExpr("slot", "key", *parts), eager=False)
-            has_originals = claim and not self.layout.shared_disk
-            light = Checkpoint(rows.frame.drop("original", "letters"), eager=False) if has_originals else None
-            found = sorted((light or rows).frame.selectExpr("key", "report").collect())
+            if is_bound := bool(claim and not self.layout.shared_disk):
+                blocks = Checkpoint(rows.frame.drop("letters"), eager=False)  # Spark reads rows whole
+            found = sorted(blocks.frame.selectExpr("key", "report").collect())
             reports, sizes, mail_sizes = zip(*(loads(report) for _, report in found), strict=True)
-            if sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
+            if not is_bound and sum(mail_sizes) > max(LARGE_MAIL_BYTES, sum(sizes)):
                 blocks = Checkpoint(rows.frame.drop("letters"))
-        return Step(
-            SparkBlocks(self.layout, blocks, sizes, claim, light), SparkMail(rows, mail_claim), list(reports)
-        )
+        kept = SparkBlocks[Any](self.layout, blocks, sizes, claim, is_bound and max(sizes) >= LEAST_BYTES)
+        return Step(kept, SparkMail(rows, mail_claim), list(reports))
 
     def collect[Other](self, function: Callable[..., Other], *beside: Blocks[Any] | Mail) -> list[Other]:
         pairs = [pair for part in self._by_partition(list, function, *beside) for pair in part]
@@ -141,10 +133,11 @@ class SparkBlocks[Block](Blocks[Block]):
 
     def _frame(self, layout: Layout, name: str, by_copy: bool = False) -> DataFrame:
         assert isinstance(self.held, Checkpoint)
-        needs_original = not by_copy and "original" in self.held.frame.columns
-        cell = "coalesce(original, block)" if needs_original else "block"
-        rows = ((by_copy and self.stand_ins) or self.held).frame.selectExpr("slot", "key", f"{cell} {name}")
-        return rows if layout.partitions == self.layout.partitions else layout.placed(rows)
+        stays = layout.partitions == self.layout.partitions
+        if self.is_bound and not (by_copy and stays):
+            self.held, self.claim, self.is_bound = recalled(self.held, self.layout, self.count), None, False
+        rows = self.held.frame.selectExpr("slot", "key", f"block {name}")
+        return rows if stays else layout.placed(rows)
 
     def _trying_copies[Other](self, action: Callable[[bool], Other]) -> Other:
         if self.layout.uses_copies:

@@ -1,9 +1,9 @@
 """Large values as files on the disk of the executor that made them, with small *stand-ins* in Spark's rows.
 
-A block takes about seven copies to pass from the JVM to Python, and none to be mapped from a file. So
-a step first tries the files. On a cluster the JVM still holds every block, and a step that misses a file is
-run again from those. A local session has one disk, so there its blocks and mail never enter the JVM. The
-files lie in Spark's own scratch folder, which goes when the session ends.
+A block takes about seven copies to pass between the JVM and Python, and none to be mapped from a file. Spark
+runs a task where its rows are, so a step first tries the files. If a task *strays* to another machine, the
+blocks move into the JVM and the step is run again. A local session has one disk, so there mail is in files
+too. The files lie in Spark's own scratch folder, which goes when the session ends.
 """
 
 import os
@@ -50,13 +50,11 @@ class Copier:
 
     def for_anywhere(self, value: Pickled) -> bytes:
         """A cell that any task can read."""
-        return (self.shared_disk and self._stand_in(value)) or bytes(value)
+        return self.for_here(value) if self.shared_disk else bytes(value)
 
-    def for_here(self, value: Pickled) -> tuple[bytes, bytes | None]:
-        """A cell that a task on this machine can read and, if others cannot, one for them."""
-        if self.shared_disk or not (stand_in := self._stand_in(value)):
-            return self.for_anywhere(value), None
-        return stand_in, bytes(value)
+    def for_here(self, value: Pickled) -> bytes:
+        """A cell that a task on this machine can read."""
+        return self._stand_in(value) or bytes(value)
 
     def sweep(self) -> None:
         for collection in folder.glob("*") if (folder := self._folder()) else ():

@@ -38,19 +38,19 @@ class Call:
                 yield key.as_py(), self(key.as_py(), cells)
 
     def stepped(self, key: int, cells: Sequence[pa.Scalar], keeper: Copier, sender: Copier) -> pa.Scalar:
-        """The report with two sizes; the block or its stand-in; the block behind that; and the letters."""
+        """The report with two sizes; the block or its stand-in; and the letters."""
         keeper.sweep()
         try:
             output = self(key, cells)
         except CARRIED as error:
-            return pa.scalar([dumps(error), None, None], CELLS)
+            return pa.scalar([dumps(error), None], CELLS)
         block = Pickled(output.block)
         letters = [
             letter(receiver, sender.for_anywhere(Pickled((key, message))))
             for receiver, message in output.mail.items()
         ]
         report = dumps((output.report, block.size, sum(map(len, letters))))
-        return pa.scalar([report, *keeper.for_here(block), *letters], CELLS)
+        return pa.scalar([report, keeper.for_here(block), *letters], CELLS)
 
 
 def letter(receiver: int, sender_and_message: bytes) -> bytes:
