@@ -76,7 +76,7 @@ def neighbours(data: Path) -> None:
         compare(work, "faiss IVF", their_time, our_time, f"theirs {theirs:.3f}")
 
 
-def _graph(X: np.ndarray) -> sparse.csr_matrix:
+def neighbor_weights(X: np.ndarray) -> sparse.csr_matrix:
     import graphlearning
 
     return sparse.csr_matrix(graphlearning.weightmatrix.knn(None, 10, knn_data=descent(X)))
@@ -86,7 +86,7 @@ def laplace(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     import graphlearning
 
     seeds = np.flatnonzero(labels >= 0)
-    return graphlearning.ssl.laplace(_graph(X)).fit_predict(seeds, labels[seeds])
+    return graphlearning.ssl.laplace(neighbor_weights(X)).fit_predict(seeds, labels[seeds])
 
 
 def propagation(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -126,8 +126,8 @@ def poisson(data: Path) -> None:
 
     X, truth = mnist1m(data)
     labels, ours = few_labels(truth, 100), fewlabel.PoissonLearning()
-    _graph(X[:WARM_UP]), ours.fit(X[:WARM_UP], few_labels(truth[:WARM_UP], 100))
-    their_search, graph = timed(lambda: _graph(X))
+    neighbor_weights(X[:WARM_UP]), ours.fit(X[:WARM_UP], few_labels(truth[:WARM_UP], 100))
+    their_search, graph = timed(lambda: neighbor_weights(X))
     seeds, theirs = np.flatnonzero(labels >= 0), graphlearning.ssl.poisson(graph)
     their_solve, predicted = timed(lambda: theirs.fit_predict(seeds, labels[seeds]))
     whole, _ = timed(lambda: ours.fit(X, labels))

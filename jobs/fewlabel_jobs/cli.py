@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import NoReturn
 
 import fewlabel
-from fewlabel.core.errors import FewlabelError, hint
+from fewlabel.core.errors import FewlabelError, GateFailed, hint
 from fewlabel_jobs.config import read_config
 from fewlabel_jobs.progress import showing_progress
 from fewlabel_jobs.startup import collection_paused
@@ -21,6 +21,10 @@ from fewlabel_jobs.startup import collection_paused
 COMMANDS = {
     "label": "Label every row of a table from its few labelled rows.",
     "predict": "Label new rows with a stored model.",
+    "suggest": "Write the rows most worth labelling next.",
+    "audit": "Rank the labelled rows by how wrong their labels look.",
+    "update": "Take new rows and labels into a stored model.",
+    "explain": "Show the seeds and neighbours behind a row's label.",
     "cluster": "Group the rows of a table into clusters.",
     "graph": "Write each row's nearest neighbours as an edge table.",
     "compare": "Rank methods on a table by its held-out seeds.",
@@ -29,7 +33,7 @@ COMMANDS = {
     "doctor": "Check Java, Spark, the jars and the executors.",
     "demo": "Label handwritten digits from five of each.",
 }
-MISTAKE, INTERRUPTED = 2, 130
+MISTAKE, GATE_FAILED, INTERRUPTED = 2, 3, 130
 
 
 class _Parser(ArgumentParser):
@@ -44,7 +48,7 @@ def main(arguments: Sequence[str] | None = None, owns_process: bool = False) -> 
             run(sys.argv[1:] if arguments is None else arguments, owns_process)
     except FewlabelError as error:
         print(f"fewlabel: {error}", file=sys.stderr)
-        return MISTAKE
+        return GATE_FAILED if isinstance(error, GateFailed) else MISTAKE
     except KeyboardInterrupt:
         print("fewlabel: interrupted.", file=sys.stderr)
         return INTERRUPTED

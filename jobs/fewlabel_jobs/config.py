@@ -29,6 +29,8 @@ def read_config(path: str, known: Collection[str]) -> tuple[list[str], dict[str,
             raise FewlabelError(f'The config "{path}" has an unknown key "{key}". {hint(name, known)}')
         if name in ("input", "fitted"):
             positional[name] = str(value)
+        elif name == "labels" and isinstance(value, list):  # a file's name may hold a comma
+            flags += [f"--labels={file}" for file in value]
         else:
             flags += _flags(f"--{name.replace('_', '-')}", value)
     return flags, positional

@@ -53,6 +53,13 @@ class Location:
     def needs_spark(self) -> bool:
         return self.needs_delta or self.path is None
 
+    @property
+    def is_delimited(self) -> bool:
+        return self.format in ("csv", "tsv")
+
+    def is_same(self, other: Location) -> bool:
+        return self.path.resolve() == other.path.resolve() if self.path and other.path else self == other
+
     def overlaps(self, other: Location) -> bool:
         """Whether one is, or lies inside, the other."""
         if self.path and other.path:

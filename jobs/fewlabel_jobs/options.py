@@ -11,6 +11,16 @@ from fewlabel.pipeline.roles import Roles
 from fewlabel_jobs.locations import Location
 
 
+def add_fitted(parser: ArgumentParser) -> None:
+    parser.add_argument("fitted", nargs="?", metavar="MODEL", help="the folder that --model wrote")
+
+
+def add_keep(parser: Any) -> None:
+    parser.add_argument(
+        "--keep", type=names, metavar="A,B", help="the input columns to write; by default all"
+    )
+
+
 def add_input(parser: ArgumentParser) -> None:
     parser.add_argument(
         "input",
@@ -41,7 +51,7 @@ def add_features(parser: ArgumentParser) -> None:
     )
 
 
-def add_label_spelling(parser: ArgumentParser) -> None:
+def add_label_spelling(parser: Any) -> None:
     parser.add_argument("--unlabelled", metavar="MARKER", help="another value that means no label")
     parser.add_argument("--label-case", choices=["keep", "fold"], help="for labels that differ only in case")
 

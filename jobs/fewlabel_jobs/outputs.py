@@ -1,4 +1,4 @@
-"""The output of `label`, `cluster` and `predict`: the input's own columns, and the new ones."""
+"""The output of `label`, `cluster`, `predict` and `update`: the input's own columns, and the new ones."""
 
 from argparse import ArgumentParser
 from collections.abc import Collection
@@ -9,18 +9,24 @@ import pyarrow as pa
 
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.columns import find_column
+from fewlabel.core.errors import FewlabelError, GateFailed, examples
 from fewlabel.core.labelling import Labelling
+from fewlabel.core.record import Record
+from fewlabel.pipeline.gates import Gates
 from fewlabel.pipeline.labeller import Labeller
 from fewlabel.pipeline.results import Results
+from fewlabel.pipeline.tables import Table
 from fewlabel_jobs.locations import Location
-from fewlabel_jobs.options import add_parameters, names
+from fewlabel_jobs.options import add_keep, add_parameters
 from fewlabel_jobs.runners.runner import Runner, Source
 
 
-def add_result_flags(parser: ArgumentParser) -> None:
+def add_result_flags(parser: ArgumentParser, with_gates: bool = False) -> None:
     group = parser.add_argument_group("output")
-    group.add_argument("--keep", type=names, metavar="A,B", help="the input columns to write; by default all")
+    add_keep(group)
     add_parameters(group, Results)
+    if with_gates:
+        add_parameters(parser.add_argument_group("gates"), Gates)
 
 
 @dataclass(frozen=True)
@@ -38,21 +44,40 @@ class Output:
         results.check_free(kept, labelled, clustered, "--prefix")
         return cls(source, kept, results)
 
-    def read(self, needed: Collection[str]) -> Blocks[pa.Table]:
-        wanted = {*needed, *self.kept}
-        return self.source.blocks([name for name in self.source.schema.names if name in wanted])
+    def read(self, needed: Collection[str]) -> Table:
+        return self.source.table({*needed, *self.kept})
 
-    def write(
-        self,
-        runner: Runner,
-        tables: Blocks[pa.Table],
-        labelling: Blocks[Labelling],
-        labeller: Labeller,
-        out: Location,
+    def labelled(
+        self, tables: Blocks[pa.Table], labelling: Blocks[Labelling], labeller: Labeller, record: Record
+    ) -> Table:
+        labels, clustered = labeller.labels, labeller.method.forms_clusters
+        with record.stage("write"):
+            blocks = self.results.appended(tables, self.kept, labelling, labels, record)
+        return Table(blocks, self.results.schema(self.source.narrowed(self.kept), labels, clustered))
+
+    def check(
+        self, gates: Gates, runner: Runner, labelled: Table, out: Location | None, id_column: str | None
     ) -> None:
-        schema = self.results.schema(
-            self.source.narrowed(self.kept), labeller.labels, labeller.method.forms_clusters
-        )
+        gates.check_accuracy(runner.record)
+        if gates.max_changed is None or out is None:
+            return
+        column = labelled.schema.names[len(self.kept)]  # the prediction, or else the cluster
+        needed = {column, id_column or column}
+        if not needed <= set(labelled.schema.names):
+            raise FewlabelError(f'--max-changed pairs rows by "{id_column}". Add that column to --keep.')
+        if not runner.exists(out):
+            runner.record.warnings.append("There is no last output for --max-changed to compare with.")
+            return
+        last = runner.open(out)
+        if missing := needed - set(last.schema.names):
+            raise GateFailed(
+                f'"{out}" has no column {examples(sorted(missing))} for --max-changed to compare with. '
+                "Nothing was written. Run once without that gate."
+            )
+        last_rows = last.table(needed).blocks
+        with runner.record.stage("gates"):
+            gates.check_changes(last_rows, labelled.blocks, id_column, column, runner.record)
+
+    def write(self, runner: Runner, labelled: Table, out: Location) -> None:
         with runner.record.stage("write"):
-            labelled = self.results.appended(tables, self.kept, labelling, labeller.labels, runner.record)
-            runner.write([labelled], schema, out, self.source)
+            runner.write([labelled.blocks], labelled.schema, out, self.source)

@@ -38,6 +38,17 @@ def _lines(facts: dict[str, Any], seconds: dict[str, float]) -> Iterable[tuple[s
     yield "invalid", facts.get("invalid") and f"{counted(facts['invalid'], 'row')} with a bad vector"
     yield "clusters", facts.get("clusters") and f"{facts['clusters']:,}"
     yield "seeds", _listed(f"{label}: {count:,}" for label, count in facts.get("seeds", {}).items())
+    if files := facts.get("labels_files"):
+        yield "--labels", f"{files['added']:,} added, {files['corrected']:,} corrected"
+    if "changed_labels" in facts:
+        yield (
+            "update",
+            f"{counted(facts['new_rows'], 'new row')}; {counted(facts['changed_labels'], 'label')} changed",
+        )
+    if "changed_share" in facts:
+        yield "changed", f"{facts['changed_share']:.1%} of the labels since the last output"
+    if "suspect_seeds" in facts:
+        yield "suspect", f"{counted(facts['suspect_seeds'], 'seed')} more likely wrong than right"
     yield "columns", _grouped(facts.get("columns", {}))
     yield "left out", _grouped(facts.get("left_out", {}))
     graph_engine = f", graph engine {facts['graph_engine']}" if "graph_engine" in facts else ""

@@ -120,3 +120,19 @@ def test_a_mistake_is_named(spark):
         fewlabel_spark.LabelPropagation(n_neighbors=0).fit(rows)
     with pytest.raises(fewlabel.FewlabelError, match="Set prefix"):
         fewlabel_spark.KMeans().fit_transform(rows.withColumn("Cluster", F.lit(1)))
+
+
+def test_the_review_functions_match_those_in_memory(spark):
+    X, y, truth = blobs(300, spread=4)
+    rows, columns = frame(spark, X, y), {"idCol": "id"}
+    asked = fewlabel_spark.suggest(rows, 5, **columns).toPandas()
+    assert asked.id.tolist() == fewlabel.suggest(X, y, 5).row.tolist()
+    assert fewlabel_spark.audit(rows, **columns).toPandas().suspicion.tolist() == pytest.approx(
+        fewlabel.audit(X, y).suspicion.tolist()
+    )
+    model, reference = fewlabel_spark.AutoLabeller(**columns).fit(rows), fewlabel.AutoLabeller().fit(X, y)
+    y[asked.id] = truth[asked.id]
+    model, reference = model.update(frame(spark, X, y)), reference.update(X, y)
+    assert model.summary["changed_labels"] == reference.summary_["changed_labels"] > 0
+    lines, expected = model.explain(rows, [299]).toPandas(), reference.explain(X, [299])
+    assert lines.other[1:].tolist() == expected.other[1:].tolist()

@@ -14,15 +14,15 @@ from fewlabel.pipeline.survey import Survey
 from fewlabel_jobs import options as flags
 from fewlabel_jobs.progress import show
 from fewlabel_jobs.runners import running
+from fewlabel_jobs.seeds import add_seeds, seeded, sheets_of
 
 
 def declare(parser: ArgumentParser) -> None:
     flags.add_input(parser)
-    parser.add_argument("--label", metavar="COLUMN", help="the labels; blank where a row has none")
     parser.add_argument("--methods", type=flags.names, metavar="A,B", help="by default, all that apply")
     flags.add_pairs(parser, "--set", "NAME=VALUE", "a parameter, for each method that has it")
     parser.add_argument("--edges", metavar="TABLE", help="your own graph, as for `fewlabel label`")
-    flags.add_label_spelling(parser)
+    add_seeds(parser)
     flags.add_features(parser)
     flags.add_running(parser)
 
@@ -30,16 +30,15 @@ def declare(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     flags.require(options, "input", "label")
     methods, record, inputs = _methods(options), Record(), flags.tables_of(options, "input", "edges")
-    with running(options, inputs, {}, record) as runner:
+    with running(options, inputs | sheets_of(options), {}, record) as runner:
         source = runner.open(inputs["the input"])
-        roles = flags.roles_of(options).among(source.schema.names)
-        tables = source.blocks(roles.needed(source.schema.names))
-        survey = Survey.of(tables, source.schema, roles, record, has_edges=bool(options.edges))
+        roles = flags.roles_of(options).among(source.schema.names, may_lack_label=bool(options.labels))
+        table = seeded(source.table(roles.needed(source.schema.names)), roles, options, runner)
+        survey = Survey.of(*table, roles, record, has_edges=bool(options.edges))
         edges = None
         if options.edges:
-            given = runner.open(inputs["--edges"])
-            edges = edge_table(given.blocks(given.schema.names), given.schema, source.schema, roles.id)
-        standings = Fitting(runner.engine, record, edges).compared(methods, tables, survey)
+            edges = edge_table(*runner.open(inputs["--edges"]).table(), source.schema, roles.id)
+        standings = Fitting(runner.engine, record, edges).compared(methods, table.blocks, survey)
     ranking = [{"method": own.method.name, **own.accuracy, "seconds": own.seconds} for own in standings]
     show(json.dumps({"ranking": ranking}) if options.json else _table(standings))
 

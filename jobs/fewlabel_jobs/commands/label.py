@@ -12,7 +12,9 @@ from fewlabel.methods.catalogue import DEFAULT_LABELLER, method_class
 from fewlabel.methods.method import Method
 from fewlabel.pipeline.edges import edge_table, neighbor_schema
 from fewlabel.pipeline.fitting import Fitting, check_survey
+from fewlabel.pipeline.gates import Gates
 from fewlabel.pipeline.results import Results
+from fewlabel.pipeline.roles import DEFAULT_LABEL
 from fewlabel.pipeline.shares import in_class_order
 from fewlabel.pipeline.sizing import estimated_cost
 from fewlabel.pipeline.survey import Survey
@@ -20,12 +22,12 @@ from fewlabel_jobs import options as flags
 from fewlabel_jobs.locations import Location
 from fewlabel_jobs.outputs import Output, add_result_flags
 from fewlabel_jobs.runners import running
+from fewlabel_jobs.seeds import add_seeds, seeded, sheets_of
 from fewlabel_jobs.summary import show_summary
 
 
 def declare(parser: ArgumentParser, default_method: str = DEFAULT_LABELLER) -> None:
     flags.add_input(parser)
-    parser.add_argument("--label", metavar="COLUMN", help="the labels; blank where a row has none")
     flags.add_output(parser)
     parser.add_argument(
         "--method", default=default_method, help=f"one of `fewlabel methods`; by default {default_method}"
@@ -42,27 +44,30 @@ def declare(parser: ArgumentParser, default_method: str = DEFAULT_LABELLER) -> N
         metavar="A=0.7,B=0.3",
         help="each class's share of all rows, if known",
     )
-    flags.add_label_spelling(parser)
+    add_seeds(parser)
     parser.add_argument("--dry-run", action="store_true", help="show the columns, classes and cost, and stop")
     flags.add_features(parser)
-    add_result_flags(parser)
+    add_result_flags(parser, with_gates=True)
     flags.add_running(parser)
 
 
 def run(options: Namespace) -> None:
+    options.label = options.label or (DEFAULT_LABEL if options.labels else None)
     flags.require(options, "input", "label")
     fit_and_write(options, "Labelled")
 
 
 def fit_and_write(options: Namespace, done: str) -> None:
     method, results, record = _method(options), flags.chosen(options, Results), Record()
-    inputs, outputs = flags.tables_of(options, "input", "edges"), _outputs(options)
+    inputs, outputs = flags.tables_of(options, "input", "edges") | sheets_of(options), _outputs(options)
+    gates = flags.chosen(options, Gates)
     with running(options, inputs, outputs, record) as runner:
         source = runner.open(inputs["the input"])
-        roles = flags.roles_of(options).among(source.schema.names)
+        roles = flags.roles_of(options).among(source.schema.names, may_lack_label=bool(options.labels))
         output = Output.of(source, options.keep, results, bool(roles.label), method.forms_clusters)
-        tables = output.read(roles.needed(source.schema.names))
-        survey = Survey.of(tables, source.schema, roles, record, has_edges=bool(options.edges))
+        table = output.read(roles.needed(source.schema.names))
+        given = seeded(table, roles, options, runner)
+        survey = Survey.of(*given, roles, record, has_edges=bool(options.edges))
         check_survey(method, survey)
         if options.class_shares and survey.classes:
             method = replace(method, class_shares=in_class_order(options.class_shares, survey.classes))  # type: ignore[call-arg]
@@ -77,16 +82,16 @@ def fit_and_write(options: Namespace, done: str) -> None:
 
         edges = None
         if options.edges:
-            given = runner.open(inputs["--edges"])
-            edges = edge_table(given.blocks(given.schema.names), given.schema, source.schema, roles.id)
-        fit, labeller = Fitting(runner.engine, record, edges, bool(options.model)).of_tables(
-            method, tables, survey
-        )
+            edges = edge_table(*runner.open(inputs["--edges"]).table(), source.schema, roles.id)
+        fitting = Fitting(runner.engine, record, edges, bool(options.model))
+        fit, labeller = fitting.of_tables(method, given.blocks, survey)
+        labelled = output.labelled(table.blocks, fit.labelling, labeller, record)
+        output.check(gates, runner, labelled, outputs["--out"], roles.id)
         with runner.saving(labeller, outputs["--model"]) if options.model else nullcontext():
             if options.tree and fit.tree:
                 schema = neighbor_schema(source.schema, roles.id).append(pa.field("cut", pa.bool_()))
                 runner.write(fit.tree(), schema, outputs["--tree"], None)
-            output.write(runner, tables, fit.labelling, labeller, outputs["--out"])
+            output.write(runner, labelled, outputs["--out"])
     show_summary(f"{done} {counted(record.facts['rows'], 'row')} into {options.out}", record, options.json)
 
 

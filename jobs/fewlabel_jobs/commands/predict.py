@@ -13,7 +13,7 @@ from fewlabel_jobs.summary import show_summary
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("fitted", nargs="?", metavar="MODEL", help="the folder that --model wrote")
+    flags.add_fitted(parser)
     flags.add_input(parser)
     flags.add_output(parser)
     add_result_flags(parser)
@@ -29,9 +29,9 @@ def run(options: Namespace) -> None:
             labeller = runner.load(model)
         source, method = runner.open(inputs["the input"]), labeller.method
         output = Output.of(source, options.keep, results, labeller.labels is not None, method.forms_clusters)
-        tables = output.read(source.schema.names)
+        tables = source.table().blocks
         with record.stage("predict"):
             labelling = labeller.label_tables(tables, source.schema)
         record.facts["method"] = method.name
-        output.write(runner, tables, labelling, labeller, outputs["--out"])
+        output.write(runner, output.labelled(tables, labelling, labeller, record), outputs["--out"])
     show_summary(f"Labelled {counted(record.facts['rows'], 'row')} into {options.out}", record, options.json)

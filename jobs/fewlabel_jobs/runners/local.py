@@ -47,6 +47,10 @@ class LocalRunner(Runner):
         else:
             files.write(reader, path, dialect=dialect)
 
+    def exists(self, table: Location) -> bool:
+        path = _path(table)
+        return any(path.iterdir()) if path.is_dir() else path.exists()
+
     def is_foreign(self, output: Location) -> bool:
         path = _path(output)
         if not path.is_dir():

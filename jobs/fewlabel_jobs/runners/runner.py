@@ -1,9 +1,9 @@
 """What a command needs from an engine: tables and models, in and out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from fewlabel.core.blocks import Blocks
 from fewlabel.core.record import Record
 from fewlabel.methods.method import Engine
 from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.tables import Table
 from fewlabel_jobs.files import Dialect
 from fewlabel_jobs.locations import Location
 
@@ -28,6 +29,17 @@ class Source:
     def narrowed(self, names: Sequence[str]) -> pa.Schema:
         return pa.schema([self.schema.field(name) for name in names])
 
+    def table(self, wanted: Collection[str] | None = None) -> Table:
+        """Those columns, in the source's order; by default all."""
+        names = [name for name in self.schema.names if wanted is None or name in wanted]
+        return Table(self.blocks(names), self.narrowed(names))
+
+    def styling(self, retyped: str | None) -> Source:
+        """For an output in which one column may have another type."""
+        return replace(
+            self, spark_schema=[field for field in self.spark_schema or () if field.name != retyped]
+        )
+
 
 class Runner(ABC):
     engine: Engine
@@ -41,6 +53,9 @@ class Runner(ABC):
         self, parts: Sequence[Blocks[pa.Table]], schema: pa.Schema, table: Location, like: Source | None
     ) -> None:
         """Replace the table with the rows of all parts, once they are all written."""
+
+    @abstractmethod
+    def exists(self, table: Location) -> bool: ...
 
     @abstractmethod
     def is_foreign(self, output: Location) -> bool:

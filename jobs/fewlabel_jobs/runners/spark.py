@@ -85,6 +85,14 @@ class SparkRunner(Runner):
                 with remote.replacing() as draft:
                     draft.upload(Path(twin.name))
 
+    def exists(self, table: Location) -> bool:
+        if table.format == CATALOGUE:
+            return self.spark.catalog.tableExists(table.name)
+        if table.path and not self._store(table):
+            return self.on_driver.exists(table)
+        path = self._path(table)
+        return path.exists() and bool(path.names())
+
     def is_foreign(self, output: Location) -> bool:
         if output.format == CATALOGUE:
             return CatalogueTable(self.spark, output.name).is_foreign()

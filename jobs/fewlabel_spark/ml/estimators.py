@@ -1,7 +1,6 @@
 """Any method as a Spark Estimator."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -10,7 +9,6 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from fewlabel.core.blocks import Blocks
-from fewlabel.core.params import param
 from fewlabel.methods.method import Fit, Method
 from fewlabel.pipeline.edges import edge_table
 from fewlabel.pipeline.fitting import Fitting
@@ -23,26 +21,7 @@ from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, column, table_blocks
 from fewlabel_spark.engine.graphs import SparkEngine
 from fewlabel_spark.ml.model import LabelModel, labelled_frame
-from fewlabel_spark.ml.params import Declared, FeatureColumns
-
-
-@dataclass(frozen=True, kw_only=True)
-class Columns(FeatureColumns):
-    idCol: str | None = param(None, "A column of unique ids. Only an edge table needs one.")
-    labelCol: str | None = param(
-        None, 'The labels, null where there is none. By default "label", if there is one.'
-    )
-    unlabelled: str | None = param(None, "Another value that means no label.")
-    label_case: str | None = param(
-        None, "Whether labels that differ in case are one class.", choices=("keep", "fold")
-    )
-
-    def roles(self, columns: list[str], label: str | None) -> Roles:
-        given: Any = self
-        features = self.features(columns)
-        return Roles(
-            label, self.idCol, features, (), given.types or {}, self.embed, self.unlabelled, given.label_case
-        ).among(columns)
+from fewlabel_spark.ml.params import Columns, Declared
 
 
 class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):

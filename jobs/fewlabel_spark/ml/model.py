@@ -1,5 +1,7 @@
 """A fitted model as a Spark Model."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,10 +11,15 @@ from pyspark.sql import DataFrame, SparkSession
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling
 from fewlabel.core.record import Record
+from fewlabel.pipeline.explaining import explained_in_table
 from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.placement import Placement
 from fewlabel.pipeline.results import Results
+from fewlabel.pipeline.tables import Table
+from fewlabel.pipeline.updating import updated_by_table
 from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, kept_frame, spark_schema, table_blocks
+from fewlabel_spark.engine.graphs import SparkEngine
 from fewlabel_spark.ml.persistence import Stored
 from fewlabel_spark.tables.models import read_model, write_model
 from fewlabel_spark.tables.paths import HadoopPath
@@ -36,6 +43,29 @@ class LabelModel(Stored, Model):
         tables = table_blocks(dataset)
         labelling = labeller.label_tables(tables, arrow_schema(dataset))
         return labelled_frame(dataset, tables, labelling, labeller, results, Record())
+
+    @sweeping
+    def update(self, rows: DataFrame, labelCol: str | None = None) -> LabelModel:
+        """A new model that also has these rows and their labels. This one stays as it is."""
+        table, record = Table(table_blocks(rows), arrow_schema(rows)), Record()
+        roles = self.labeller.roles_among(rows.columns, label=labelCol)
+        engine, model = SparkEngine.of(rows.sparkSession, Placement()), self.copy()
+        model.labeller = updated_by_table(self.labeller, table, roles, engine, record).labeller
+        model.summary = record.summary()
+        for message in record.warnings:
+            warnings.warn(message, stacklevel=3)
+        return model
+
+    @sweeping
+    def explain(self, rows: DataFrame, ids: Sequence[Any], idCol: str | None = None) -> DataFrame:
+        """The seeds and neighbours behind the labels of the rows with these ids."""
+        table, engine = (
+            Table(table_blocks(rows), arrow_schema(rows)),
+            SparkEngine.of(rows.sparkSession, Placement()),
+        )
+        id_column = self.labeller.roles_among(rows.columns, id=idCol).id
+        lines = explained_in_table(self.labeller, table, id_column, list(ids), engine, Record())
+        return rows.sparkSession.createDataFrame(lines)
 
     def write_data(self, spark: SparkSession, folder: str) -> None:
         write_model(spark, self.labeller, folder)

@@ -9,6 +9,7 @@ from pyspark.ml.param import Param, Params
 
 from fewlabel.core.errors import FewlabelError, hint
 from fewlabel.core.params import Parameters, param
+from fewlabel.pipeline.roles import Roles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,25 @@ class FeatureColumns(Parameters):
     def features(self, columns: list[str]) -> list[str]:
         given: Any = self.featuresCol or (["features"] if "features" in columns else [])
         return [given] if isinstance(given, str) else list(given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns(FeatureColumns):
+    idCol: str | None = param(None, "A column of unique ids. An edge table needs one.")
+    labelCol: str | None = param(
+        None, 'The labels, null where there is none. By default "label", if there is one.'
+    )
+    unlabelled: str | None = param(None, "Another value that means no label.")
+    label_case: str | None = param(
+        None, "Whether labels that differ in case are one class.", choices=("keep", "fold")
+    )
+
+    def roles(self, columns: list[str], label: str | None, may_lack_label: bool = False) -> Roles:
+        given: Any = self
+        features = self.features(columns)
+        return Roles(
+            label, self.idCol, features, (), given.types or {}, self.embed, self.unlabelled, given.label_case
+        ).among(columns, may_lack_label)
 
 
 class Declared(Params):

@@ -8,6 +8,7 @@ from fewlabel_spark.ml.evaluator import LabelEvaluator
 from fewlabel_spark.ml.knn import knn_graph
 from fewlabel_spark.ml.model import LabelModel
 from fewlabel_spark.ml.preparer import TablePreparer, TablePreparerModel
+from fewlabel_spark.ml.review import audit, suggest
 from fewlabel_spark.session import start_session
 
 _STAGES = {name: stage_of(method) for name, method in METHODS.items()}
@@ -24,7 +25,9 @@ PUBLIC = [
     LabelModel,
     TablePreparer,
     TablePreparerModel,
+    audit,
     create,
     knn_graph,
     start_session,
+    suggest,
 ]

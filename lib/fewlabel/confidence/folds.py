@@ -17,7 +17,7 @@ def ranks_in_class(classes: Array) -> Array:
     return ranks
 
 
-def dealt_folds(keys: Array, classes: Array) -> Array:
+def dealt_folds(keys: Array, classes: Array, least: int = LEAST_HELD_OUT) -> Array:
     """Each seed's fold, dealt class by class in the order of the keys. No (key, class) pair may repeat.
 
     Never hidden are a class's only seed, seeds that share a key, and all of them if too few are left.
@@ -25,6 +25,6 @@ def dealt_folds(keys: Array, classes: Array) -> Array:
     _, key, repeats = np.unique(keys, return_inverse=True, return_counts=True)
     can_hide = np.flatnonzero((repeats[key] == 1) & (np.bincount(classes)[classes] > 1))
     folds = np.full(len(keys), NEVER)
-    if len(can_hide) >= LEAST_HELD_OUT:
+    if len(can_hide) >= least:
         folds[can_hide[np.lexsort((keys[can_hide], classes[can_hide]))]] = np.arange(len(can_hide)) % FOLDS
     return folds

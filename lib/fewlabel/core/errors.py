@@ -9,6 +9,10 @@ class FewlabelError(ValueError):
     """A fault that the user can mend. The message gives the fault, the value and the remedy."""
 
 
+class GateFailed(FewlabelError):
+    """A run's labels did not meet a limit that was set for them, and so were not published."""
+
+
 def examples(values: Iterable[object], most: int = 3) -> str:
     """The first few values, as they would be typed."""
     return ", ".join(quoted(value) for value in islice(values, most))

@@ -46,7 +46,7 @@ class Classes:
         if case not in (None, "keep", "fold"):
             raise FewlabelError(f"--label-case cannot be {quoted(case)}. Choose keep or fold.")
         labels = {value: _tidy(value) for value in counts}
-        labels = {value: label for value, label in labels.items() if not _is_blank(label, unlabelled)}
+        labels = {value: label for value, label in labels.items() if not is_blank(label, unlabelled)}
         spellings: Counter[Any] = Counter()
         for value, label in labels.items():
             spellings[label] += counts[value]
@@ -98,7 +98,7 @@ def _number(label: Any) -> float | None:
     return float(text) if re.fullmatch(r"[+-]?\d+(\.\d+)?", text) else None
 
 
-def _is_blank(label: Any, marker: str | None) -> bool:
+def is_blank(label: Any, marker: str | None) -> bool:
     if label is None or label in ("", "NaN", "nan") or (isinstance(label, float) and math.isnan(label)):
         return True
     if not marker:

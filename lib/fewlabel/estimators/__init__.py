@@ -8,6 +8,7 @@ from typing import Any
 from fewlabel.core.errors import FewlabelError
 from fewlabel.estimators.base import ClusteringEstimator, Estimator
 from fewlabel.estimators.neighbors import nearest_neighbors
+from fewlabel.estimators.review import audit, suggest
 from fewlabel.features.transformer import TablePreparer
 from fewlabel.methods.catalogue import METHODS, method_class
 from fewlabel.methods.method import Method
@@ -40,4 +41,13 @@ def _estimator_of(method: type[Method]) -> type[Estimator]:
 
 
 _ESTIMATORS = {name: _estimator_of(method) for name, method in METHODS.items()}
-PUBLIC = [*_ESTIMATORS.values(), FewlabelError, TablePreparer, create, load, nearest_neighbors]
+PUBLIC = [
+    *_ESTIMATORS.values(),
+    FewlabelError,
+    TablePreparer,
+    audit,
+    create,
+    load,
+    nearest_neighbors,
+    suggest,
+]

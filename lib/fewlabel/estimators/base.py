@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -16,6 +17,7 @@ from fewlabel.core.arrays import Array, Vectors, join
 from fewlabel.core.errors import FewlabelError
 from fewlabel.core.labelling import SOURCE_NAMES, Labelling
 from fewlabel.core.labels import UNLABELLED
+from fewlabel.core.record import Record
 from fewlabel.estimators.inputs import (
     ARRAY_CHECKS,
     POSITION,
@@ -28,11 +30,13 @@ from fewlabel.estimators.inputs import (
 )
 from fewlabel.features import Preparation
 from fewlabel.features.transformer import TablePreparer, as_table, is_table
-from fewlabel.methods.method import Method
+from fewlabel.methods.method import Engine, Method
+from fewlabel.pipeline.explaining import explained
 from fewlabel.pipeline.fitting import Fitting, check_classes
 from fewlabel.pipeline.folders import replacing
-from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.labeller import Labeller, kept_facts
 from fewlabel.pipeline.storage import is_model_folder, write_folder
+from fewlabel.pipeline.updating import updated
 from fewlabel.reference import LocalBlocks
 
 
@@ -63,21 +67,31 @@ class Estimator(ClassifierMixin, BaseEstimator):
         )
         fitting = Fitting(edges=None if edges is None else edges_of(edges))
         fit = fitting.of_rows(method, rows, labels, None if edges is None else POSITION)
-        self.adopt(Labeller(method, preparation, rows.space, rows.width, labels, fit.model))
-
-        labelling, record = join(fit.labelling), fitting.record
-        if y is not None:
-            self.classes_, self.transduction_ = classes, decoded(classes, labelling.prediction)
-            self.confidence_ = labelling.confidence.astype(np.float64)
-            self.label_source_ = np.array(SOURCE_NAMES, object)[labelling.source]
-        if labelling.cluster is not None:
-            self.labels_ = labelling.cluster
-        self.n_iter_ = max(1, record.facts.get("iterations", 1))
-        self.summary_ = record.summary()
+        facts = kept_facts(fitting.record)
+        self.adopt(Labeller(method, preparation, rows.space, rows.width, labels, fit.model, facts))
         self.__dict__.update({f"{name}_": value for name, value in fit.details.items()})
-        for message in record.warnings:
-            warnings.warn(message, ConvergenceWarning if "converge" in message else UserWarning, stacklevel=2)
-        return self
+        return self._describe(join(fit.labelling), None if y is None else classes, fitting.record)
+
+    def update(self, X: Any, y: Any = None) -> Self:
+        """Take in the rows of X that are new, and the labels of y. Rows are known by their features.
+
+        X may hold all rows, or only those that are new or newly labelled. The attributes then describe X.
+        """
+        vectors, labeller, record = self._vectors(X), self.labeller_, Record()
+        labeller.graph_model()
+        given, seeds = coded(np.full(vectors.shape[0], UNLABELLED) if y is None else y)
+        classes, _ = coded([*self.classes_.tolist(), *given.tolist()])
+        old, new = (np.searchsorted(classes, own.tolist()).astype(np.int32) for own in (self.classes_, given))
+        rows = packed(vectors, np.append(new, np.int32(UNLABELLED))[seeds], len(classes), labeller.space)
+        labelling, labeller = updated(labeller, rows, pa.array(classes), old, Engine(), record)
+        return self.adopt(labeller)._describe(join(labelling), self.classes_, record)
+
+    def explain(self, X: Any, rows: Any) -> pd.DataFrame:
+        """The seeds and neighbours behind the labels of these rows of X. `other` is a position in X too."""
+        vectors = self._vectors(X)
+        every = packed(vectors, np.full(vectors.shape[0], UNLABELLED, np.int32), 0, self.labeller_.space)
+        found = explained(self.labeller_, every, np.ravel(rows).tolist(), Engine(), Record())
+        return found.to_pandas().astype({"other": "Int64"})
 
     def predict(self, X: Any) -> Array:
         """Each row's class or, after a fit without labels, its cluster. −1 or None where there is none."""
@@ -130,6 +144,19 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def _is_seeded(self) -> bool:
         return self.labeller_.labels is not None
 
+    def _describe(self, labelling: Labelling, classes: Array | None, record: Record) -> Self:
+        if classes is not None:
+            self.classes_, self.transduction_ = classes, decoded(classes, labelling.prediction)
+            self.confidence_ = labelling.confidence.astype(np.float64)
+            self.label_source_ = np.array(SOURCE_NAMES, object)[labelling.source]
+        if labelling.cluster is not None:
+            self.labels_ = labelling.cluster
+        self.n_iter_ = max(1, record.facts.get("iterations", 1))
+        self.summary_ = record.summary()
+        for message in record.warnings:
+            warnings.warn(message, ConvergenceWarning if "converge" in message else UserWarning, stacklevel=3)
+        return self
+
     def _fitted_features(self, X: Any) -> tuple[Preparation | None, Vectors]:
         if not needs_preparing(X):
             return None, validate_data(self, X, **ARRAY_CHECKS)
@@ -138,6 +165,10 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return preparer.preparation_, preparer.transform(X)
 
     def _label(self, X: Any) -> Labelling:
+        vectors = self._vectors(X)
+        return join(self.labeller_.label_vectors(LocalBlocks(vector_blocks(vectors) or [vectors])))
+
+    def _vectors(self, X: Any) -> Vectors:
         check_is_fitted(self)
         labeller = self.labeller_
         labeller.checked_model()
@@ -153,7 +184,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             raise FewlabelError(
                 f"X has {vectors.shape[1]} features, but the model was fitted on {labeller.width}."
             )
-        return join(labeller.label_vectors(LocalBlocks(vector_blocks(vectors) or [vectors])))
+        return vectors
 
 
 class ClusteringEstimator(Estimator):

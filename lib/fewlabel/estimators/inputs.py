@@ -17,6 +17,7 @@ from fewlabel.pipeline.edges import edge_table
 from fewlabel.pipeline.tables import slices
 from fewlabel.reference import LocalBlocks
 from fewlabel.rows.rows import Raw, Rows, block_rows
+from fewlabel.rows.space import Space
 
 POSITION = "position"  # the id of a row in memory
 # A bad vector marks its own row as invalid, and does not stop the others.
@@ -41,7 +42,7 @@ def vector_blocks(vectors: Vectors) -> list[Vectors]:
     return [vectors[start : start + size] for start in range(0, count, size)]
 
 
-def packed(vectors: Vectors | None, seeds: Array, n_classes: int, metric: str) -> Rows:
+def packed(vectors: Vectors | None, seeds: Array, n_classes: int, metric: Space | str) -> Rows:
     """A row's id is its position."""
     if vectors is None:
         return Rows.pack(

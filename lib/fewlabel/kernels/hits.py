@@ -26,6 +26,11 @@ def hit_squares(hits: Array) -> Array:
     return (hits >> 32).astype(np.int32).view(np.float32)
 
 
+def renumbered(hits: Array, nodes: Array) -> Array:
+    """The same distances to these other nodes. Unused places stay unused."""
+    return np.where(hit_nodes(hits) == NOBODY, hits, hits & ~NOBODY | nodes)
+
+
 @inlined
 def as_hit(squared: float, node: int) -> np.int64:
     return np.int64(np.float32(squared).view(np.int32)) << 32 | node

@@ -12,6 +12,7 @@ from fewlabel.core.params import param
 from fewlabel.core.record import Record
 from fewlabel.graph.edge_table import EdgeTable
 from fewlabel.graph.graph import Graph
+from fewlabel.methods.earlier import Earlier
 from fewlabel.models.model import Model
 from fewlabel.rows.by_id import IdRanges
 from fewlabel.rows.nodes import Nodes
@@ -37,6 +38,7 @@ class Job:
     edges: tuple[EdgeTable, Nodes, IdRanges] | None = None
     wants_model: bool = True
     searches: dict[Any, Any] | None = None  # where jobs that differ only in their seeds share their searches
+    earlier: Earlier | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A new row takes the vote of its nearest fitted nodes. A fitted row finds itself, and keeps its label."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fewlabel.core.labelling import Labelling, Source
 from fewlabel.kernels.hits import hit_nodes, hit_squares
 from fewlabel.kernels.ranking import rank_votes
 from fewlabel.models.model import Model, State
-from fewlabel.neighbors.index import Index, send_home
+from fewlabel.neighbors.index import Index, IndexBlock, send_home
 from fewlabel.neighbors.search import Ask, Effort, search
 from fewlabel.neighbors.stored import block_from_state, block_state, regions_from_state, regions_state
 from fewlabel.rows.nodes import NodeBlock, Nodes, Numbering, Parcel, fetch, settle
@@ -23,6 +23,14 @@ class Known(NamedTuple):
     surroundings: Array  # the squared distance to each node's farthest neighbour
 
 
+class Memory(NamedTuple):
+    """The graph and the seeds of the fit, for updates and explanations."""
+
+    hits: Blocks[Array]
+    nodes: Blocks[NodeBlock]  # of which only the counts and the seeds are stored
+    k: int
+
+
 @dataclass(frozen=True)
 class NeighborModel(Model):
     kind = "neighbors"
@@ -32,14 +40,23 @@ class NeighborModel(Model):
     voters: int
     effort: Effort
     n_classes: int
+    memory: Memory | None = None
+
+    def moved_to(self, engine: Blocks[Any], with_memory: bool = True) -> Self:
+        memory = self.memory if with_memory else None
+        return replace(
+            self,
+            index=replace(self.index, blocks=self.index.blocks.moved_to(engine)),
+            known=self.known.moved_to(engine),
+            memory=memory and Memory(memory.hits.moved_to(engine), memory.nodes.moved_to(engine), memory.k),
+        )
 
     def predict(self, rows: Rows) -> Blocks[Labelling]:
-        index = replace(self.index, blocks=self.index.blocks.moved_to(rows.blocks))
+        here = self.moved_to(rows.blocks, with_memory=False)
+        index = here.index
         nodes, asks = arrive(rows, index)
         hits = search(index, self.voters, self.effort, asks)
-        voters = fetch(
-            index.numbering, self.known.moved_to(rows.blocks), hits.map(lambda own: hit_nodes(own).ravel())
-        )
+        voters = fetch(index.numbering, here.known, hits.map(lambda own: hit_nodes(own).ravel()))
         n_classes = self.n_classes
         return nodes.label_rows(hits.map(lambda own, known: vote(hit_squares(own), known, n_classes), voters))
 
@@ -50,22 +67,30 @@ class NeighborModel(Model):
             "voters": self.voters,
             "effort": self.effort._asdict(),
             "n_classes": self.n_classes,
+            "k": self.memory and self.memory.k,
         }
-        return small, self.index.blocks.map(
-            lambda block, known: {
-                "index": block_state(block),
-                "labelling": known.labelling._asdict(),
-                "surroundings": known.surroundings,
-            },
-            self.known,
-        )
+        return small, self.index.blocks.map(_block_state, self.known, *(self.memory or ())[:2])
 
     @classmethod
     def from_state(cls, state: State, blocks: Blocks[State]) -> Self:
         shelves = blocks.map(lambda block: block_from_state(block["index"]))
         index = Index(shelves, regions_from_state(state["regions"]), Numbering(state["sizes"].tolist()))
         known = blocks.map(lambda block: Known(Labelling(**block["labelling"]), block["surroundings"]))
-        return cls(index, known, state["voters"], Effort(**state["effort"]), state["n_classes"])
+        model = cls(index, known, state["voters"], Effort(**state["effort"]), state["n_classes"])
+        if not state.get("k"):
+            return model
+        nodes = blocks.map(lambda block: NodeBlock(block["index"]["key"], None, **block["nodes"], senders={}))
+        return replace(model, memory=Memory(blocks.map(lambda block: block["hits"]), nodes, state["k"]))
+
+
+def _block_state(block: IndexBlock, known: Known, hits: Array | None = None, nodes: Any = None) -> State:
+    return {
+        "index": block_state(block),
+        "labelling": known.labelling._asdict(),
+        "surroundings": known.surroundings,
+        "hits": hits,
+        "nodes": nodes and {name: getattr(nodes, name) for name in ("counts", "seed_nodes", "seed_classes")},
+    }
 
 
 def arrive(rows: Rows, index: Index) -> tuple[Nodes, Blocks[Ask]]:

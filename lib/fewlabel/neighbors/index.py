@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fewlabel.core.arrays import join, take
+from fewlabel.core.arrays import Array, join, take
 from fewlabel.core.blocks import Blocks, Output
 from fewlabel.kernels.hashing import distinct
 from fewlabel.neighbors.cells import TRAINING_ROWS_PER_CELL
@@ -28,6 +28,7 @@ LEAST_BLOCKS = 8
 class IndexBlock(NamedTuple):
     key: int
     shelf: Shelf
+    hashes: Array | None = None  # of the nodes, which only an update needs
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def build_index(rows: Rows, block_size: int | None = None, copies: int = 1) -> t
         position = np.empty_like(order)
         position[order] = np.arange(len(order))
         nodes = settle(key, parcels, arrivals, kept[order], position[places])
-        return Output(IndexBlock(key, shelf), {key: nodes}, len(kept))
+        return Output(IndexBlock(key, shelf, arrivals.hashes[kept[order]]), {key: nodes}, len(kept))
 
     routes, parcels, _ = rows.blocks.step(lambda block: send_home(block, regions, copies))
     keys = rows.blocks.scatter(range(regions.count))
@@ -75,7 +76,7 @@ def send_home(block: RowBlock, regions: Regions | Shards, copies: int = 1) -> Ou
     """Send a block's valid rows to their regions. Copies travel as one, so that no block can swell."""
     usable = block if block.valid.all() else take(block, np.flatnonzero(block.valid))
     kept, places = distinct(usable.vectors, usable.hashes, usable.ids, copies)
-    counts = np.bincount(places, minlength=len(kept))
+    counts = np.bincount(places, usable.counts, len(kept))
     home = regions.home(usable.vectors, usable.hashes)[kept]
     arrivals = Arrivals(take(usable.ids, kept), counts, take(usable.vectors, kept), usable.hashes[kept])
     return depart(arrivals, places, home, block.valid, block.seeds)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fewlabel.core.arrays import Array, Vectors, offsets, take
+from fewlabel.core.arrays import Array, Vectors, join, offsets, take
+from fewlabel.kernels.distances import nearest_center
 from fewlabel.kernels.hits import hit_squares
 from fewlabel.kernels.postings import Compressed, Postings, scan_postings
 from fewlabel.kernels.scan import scan_cells
@@ -64,6 +65,17 @@ class DenseShelf:
         for asking, cells in self.cells.probes(queries.vectors, farthest(hits), ceilings):
             self._scan(queries, marks, asking, cells, hits)
 
+    def with_more(self, vectors: Array) -> tuple[DenseShelf, Array]:
+        """Each goes last in its nearest cell. Also the order that old and new ones have on the new shelf."""
+        if not len(vectors):
+            return self, np.arange(len(self.vectors))
+        cell, squares = nearest_center(vectors, self.cells.centers)
+        radius, every = self.cells.radius.copy(), join([self.cell_of_node, cell])
+        np.maximum.at(radius, cell, np.sqrt(squares))
+        order = np.argsort(every, kind="stable")
+        cells, starts = self.cells._replace(radius=radius), offsets(np.bincount(every))
+        return DenseShelf(take(join([self.vectors, vectors]), order), cells, starts), order
+
     def _scan(self, queries: Queries, marks: Marks, asking: Array, cells: Array, hits: Array) -> None:
         scan_cells(self.vectors, self.cell_starts, *marks, *queries, asking, cells, hits)
 
@@ -86,6 +98,9 @@ class SparseShelf:
 
     def scan_below(self, queries: Queries, marks: Marks, hits: Array, ceilings: Array) -> None:
         self.scan_own(queries, marks, hits)
+
+    def with_more(self, vectors: Vectors) -> tuple[Shelf, Array]:
+        return shelve(join([self.vectors, vectors]))
 
 
 Shelf = DenseShelf | SparseShelf

@@ -25,27 +25,17 @@ def regions_from_state(state: dict[str, Any]) -> Regions | Shards:
 
 
 def block_state(block: IndexBlock) -> dict[str, Any]:
-    shelf = block.shelf
+    shelf, shared = block.shelf, {"key": block.key, "hashes": block.hashes}
     vectors: Any = shelf.vectors
     if isinstance(shelf, SparseShelf):
-        return {
-            "key": block.key,
-            "csr": [vectors.data, vectors.indices, vectors.indptr],
-            "shape": list(vectors.shape),
-        }
-    return {
-        "key": block.key,
-        "vectors": vectors,
-        "cells": shelf.cells._asdict(),
-        "cell_starts": shelf.cell_starts,
-    }
+        return shared | {"csr": [vectors.data, vectors.indices, vectors.indptr], "shape": list(vectors.shape)}
+    return shared | {"vectors": vectors, "cells": shelf.cells._asdict(), "cell_starts": shelf.cell_starts}
 
 
 def block_from_state(state: dict[str, Any]) -> IndexBlock:
-    if "csr" in state:
-        return IndexBlock(
-            state["key"], SparseShelf(sparse.csr_array(tuple(state["csr"]), tuple(state["shape"])))
-        )
-    return IndexBlock(
-        state["key"], DenseShelf(state["vectors"], Cells(**state["cells"]), state["cell_starts"])
+    shelf = (
+        SparseShelf(sparse.csr_array(tuple(state["csr"]), tuple(state["shape"])))
+        if "csr" in state
+        else DenseShelf(state["vectors"], Cells(**state["cells"]), state["cell_starts"])
     )
+    return IndexBlock(state["key"], shelf, state.get("hashes"))

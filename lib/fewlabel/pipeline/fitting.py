@@ -15,7 +15,7 @@ from fewlabel.methods.catalogue import METHODS
 from fewlabel.methods.method import Engine, Fit, Job, Method
 from fewlabel.neighbors.index import MOST_BLOCK_NODES
 from fewlabel.neighbors.row_graph import Search, row_graph
-from fewlabel.pipeline.labeller import Labeller
+from fewlabel.pipeline.labeller import Labeller, kept_facts
 from fewlabel.pipeline.survey import Survey
 from fewlabel.rows.by_id import IdRanges, nodes_by_id
 from fewlabel.rows.nodes import Nodes
@@ -34,7 +34,8 @@ class Fitting:
         with self.record.stage("features"):
             rows = survey.pack(tables, method.metric)
         fit = self.of_rows(method, rows, survey.labels, survey.roles.id)
-        return fit, Labeller(method, survey.preparation, rows.space, rows.width, survey.labels, fit.model)
+        fitted = survey.preparation, rows.space, rows.width, survey.labels, fit.model
+        return fit, Labeller(method, *fitted, kept_facts(self.record), survey.roles.lasting())
 
     def of_rows(self, method: Method, rows: Rows, labels: pa.Array | None, id_column: str | None) -> Fit:
         job = self._job([method], rows, labels, id_column)
@@ -59,6 +60,11 @@ class Fitting:
         self.record.facts["invalid"] = rows.invalid
         return row_graph(rows, settings, self.record, self.engine.block_size)
 
+    def checked_rows(self, tables: Blocks[pa.Table], survey: Survey, metric: str) -> Rows:
+        with self.record.stage("features"):
+            rows = survey.pack(tables, metric)
+        return self._job([], rows, survey.labels, survey.roles.id).rows
+
     def _job(
         self, methods: Sequence[Method], rows: Rows, labels: pa.Array | None, id_column: str | None
     ) -> Job:
@@ -69,7 +75,7 @@ class Fitting:
                     f"{method.name} cannot use an edge table. Leave it out, or choose from {able}."
                 )
         if not self.edges:
-            _check_usable(rows, labels)
+            check_usable(rows, labels)
         by_id = self._by_id(rows, id_column) if id_column else None
         edges = (self.edges, *by_id) if self.edges and by_id else None
         return Job(rows, self.record, self.engine, edges, self.wants_model)
@@ -96,7 +102,7 @@ def check_classes(values: list[object], counts: list[int], where: str) -> None:
         )
 
 
-def _check_usable(rows: Rows, labels: pa.Array | None) -> None:
+def check_usable(rows: Rows, labels: pa.Array | None) -> None:
     bad = "a null, NaN or infinite value" + (", or is all zeros" if rows.space.metric == "cosine" else "")
     if rows.invalid == rows.count:
         raise FewlabelError(f"Every row's vector has {bad}. Mend the vectors, or choose other features.")

@@ -32,13 +32,7 @@ class Results(Parameters):
         return [self.prefix + name for name in names]
 
     def check_free(self, columns: Sequence[str], labelled: bool, clustered: bool, option: str) -> None:
-        """Letter case does not tell columns apart in Spark, so it does not here."""
-        wanted = {name.casefold() for name in self.names(labelled, clustered)}
-        for column in columns:
-            if column.casefold() in wanted:
-                raise FewlabelError(
-                    f'The table already has a column "{column}". Set {option} to rename the new columns.'
-                )
+        check_free(self.names(labelled, clustered), columns, option)
 
     def schema(self, kept: pa.Schema, labels: pa.Array | None, clustered: bool) -> pa.Schema:
         nothing = Labelling.blank(0, 1)._replace(cluster=np.zeros(0, np.int64) if clustered else None)
@@ -89,6 +83,16 @@ class Results(Parameters):
                 columns += [labels.take(to_arrow(codes, codes >= 0)), to_arrow(_rounded(chance))]
             columns.insert(2, pa.array(SOURCE_NAMES).take(to_arrow(own.source)))
         return columns if own.cluster is None else [*columns, to_arrow(own.cluster.astype(np.int64))]
+
+
+def check_free(new: Sequence[str], columns: Sequence[str], option: str) -> None:
+    """Letter case does not tell columns apart in Spark, so it does not here."""
+    wanted = {name.casefold() for name in new}
+    for column in columns:
+        if column.casefold() in wanted:
+            raise FewlabelError(
+                f'The table already has a column "{column}". Set {option} to rename the new columns.'
+            )
 
 
 def _rounded(chances: Array) -> Array:

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
-from fewlabel.core.columns import find_column
+from fewlabel.core.columns import find_column, matching_columns
 from fewlabel.core.errors import FewlabelError
 from fewlabel.core.labels import Case
+
+DEFAULT_LABEL = "label"
+LASTING = ("label", "id", "unlabelled", "label_case")
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,10 @@ class Roles:
     unlabelled: str | None = None
     label_case: Case | None = None
 
-    def among(self, names: Sequence[str]) -> Self:
+    def among(self, names: Sequence[str], may_lack_label: bool = False) -> Self:
         """The same roles, with every column found and spelled as the table spells it."""
+        if may_lack_label and self.label and not matching_columns(self.label, names):
+            names = [*names, self.label]
         label, id = (None if name is None else find_column(name, names) for name in (self.label, self.id))
         features, exclude = (
             list(dict.fromkeys(find_column(name, names) for name in given))
@@ -33,6 +38,10 @@ class Roles:
         if features and set(features) <= set(exclude):
             raise FewlabelError("Every feature is also excluded. Leave at least one in.")
         return replace(self, label=label, id=id, features=features, exclude=exclude)
+
+    def lasting(self) -> dict[str, Any]:
+        """What a model keeps, as the defaults of its updates."""
+        return {name: getattr(self, name) for name in LASTING}
 
     def without_label(self) -> Self:
         """For work that needs no labels. Their column is still no feature."""

@@ -57,6 +57,8 @@ def stored_parts(labeller: Labeller) -> tuple[bytes, Blocks[bytes] | None]:
         "labels": None if labeller.labels is None else _labels_as_bytes(labeller.labels),
         "kind": model.kind,
         "model": small,
+        "facts": labeller.facts,
+        "roles": labeller.roles,
         "blocks": blocks.count if blocks else 0,
     }
     return encoded(header), blocks.map(encoded) if blocks else None
@@ -81,6 +83,8 @@ def from_parts(
             state["width"],
             None if state["labels"] is None else pa.ipc.open_stream(state["labels"]).read_next_batch()[0],
             Model.of_kind(state["kind"]).from_state(state["model"], states),
+            state.get("facts", {}),
+            state.get("roles", {}),
         )
     except FewlabelError:
         raise

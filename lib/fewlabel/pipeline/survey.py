@@ -1,6 +1,7 @@
 """The first pass over a table: its size, its classes, and how its columns become features."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -51,9 +52,12 @@ class Survey:
         roles: Roles,
         record: Record,
         has_edges: bool = False,
+        fitted: Preparation | None = None,
+        known: Mapping[Any, int] = {},
     ) -> Self:
+        """For a model that is `fitted` already, `known` counts its seeds by label."""
         roles = roles.among(schema.names)
-        candidates, label = roles.candidates(schema.names), roles.label
+        candidates, label = [] if fitted else roles.candidates(schema.names), roles.label
         for name in filter(None, (label, roles.id)):
             if pa.types.is_nested(schema.field(name).type):
                 raise FewlabelError(
@@ -73,13 +77,18 @@ class Survey:
             classes = labels = preparation = None
             if label:
                 classes = Classes.from_counts(
-                    seen.labels, column=label, unlabelled=roles.unlabelled, case=roles.label_case
+                    seen.labels + Counter(known),
+                    column=label,
+                    unlabelled=roles.unlabelled,
+                    case=roles.label_case,
                 )
                 labels = pa.array(classes.values, plain_type(schema.field(label).type))
                 record.warnings.extend(classes.notes)
                 record.facts["seeds"] = dict(zip(map(str, classes.values), classes.counts, strict=True))
             try:
-                preparation = Preparation.fit(seen.profile, roles.types, roles.embed, bool(roles.features))
+                preparation = fitted or Preparation.fit(
+                    seen.profile, roles.types, roles.embed, bool(roles.features)
+                )
                 record.facts.update(
                     columns=preparation.columns, left_out=preparation.left_out, width=preparation.width
                 )

@@ -1,10 +1,36 @@
-"""Cutting Arrow tables into blocks."""
+"""Arrow tables as blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 
+from fewlabel.core.blocks import Blocks
 from fewlabel.rows.rows import BLOCK_BYTES, MOST_BLOCK_ROWS, block_rows
+
+
+class Table(NamedTuple):
+    blocks: Blocks[pa.Table]
+    schema: pa.Schema
+
+    def with_column(self, name: str, kind: pa.DataType, values: Callable[[pa.Table], pa.Array]) -> Table:
+        """With `values(block)` last, in place of any column of that name."""
+
+        def put(block: pa.Table, column: pa.Array) -> pa.Table:
+            return block.select([own for own in block.column_names if own != name]).append_column(
+                name, column
+            )
+
+        schema = put(self.schema.empty_table(), pa.nulls(0, kind)).schema
+        return Table(self.blocks.map(lambda block: put(block, values(block))), schema)
+
+    def with_nulls(self, name: str, kind: pa.DataType) -> Table:
+        """With a column of that name, which is empty if it is new."""
+        return (
+            self
+            if name in self.schema.names
+            else self.with_column(name, kind, lambda own: pa.nulls(len(own), kind))
+        )
 
 
 def slices(table: pa.Table) -> list[pa.Table]:

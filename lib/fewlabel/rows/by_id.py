@@ -1,13 +1,15 @@
 """One node for each row, in the order of the ids. Making them checks that ids are present and unique."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabel.core.arrays import Array, id_order, join, take
-from fewlabel.core.blocks import Output
+from fewlabel.core.blocks import Blocks, Output
 from fewlabel.core.errors import FewlabelError, counted, examples
 from fewlabel.rows.nodes import Arrivals, NodeBlock, Nodes, Numbering, Parcel, depart, settle
 from fewlabel.rows.rows import RowBlock, Rows
@@ -27,7 +29,7 @@ class IdRanges:
 
 
 def nodes_by_id(rows: Rows, block_size: int, column: str) -> tuple[Nodes, IdRanges]:
-    ranges = _ranges(rows, block_size)
+    ranges = id_ranges(rows.outline, lambda block: block.ids, rows.count, block_size)
 
     def route(block: RowBlock) -> Output:
         every = np.ones(len(block.ids), bool)
@@ -55,12 +57,14 @@ def nodes_by_id(rows: Rows, block_size: int, column: str) -> tuple[Nodes, IdRang
     return Nodes(blocks, Numbering(list(sizes)), routes), ranges
 
 
-def _ranges(rows: Rows, block_size: int) -> IdRanges:
+def id_ranges(
+    blocks: Blocks[Any], ids_of: Callable[[Any], pa.Array], count: int, block_size: int
+) -> IdRanges:
     stride = max(1, block_size // SAMPLED_PER_BLOCK)
-    sample = join(rows.outline.collect(lambda block: take(block.ids, np.arange(0, len(block.ids), stride))))
+    sample = join(blocks.collect(lambda block: take(ids := ids_of(block), np.arange(0, len(ids), stride))))
     ordered = pc.unique(sample.drop_null()).sort()
-    blocks = min(-(-rows.count // block_size), len(ordered))
-    return IdRanges(take(ordered, np.arange(1, blocks) * len(ordered) // max(blocks, 1)))
+    ranges = min(-(-count // block_size), len(ordered))
+    return IdRanges(take(ordered, np.arange(1, ranges) * len(ordered) // max(ranges, 1)))
 
 
 def _faults(block: NodeBlock) -> tuple[int, int, list[object]]:

@@ -6,12 +6,15 @@ import numpy as np
 
 from fewlabel.core.arrays import join, take, to_arrow
 from fewlabel.reference import LocalBlocks
-from fewlabel.rows.rows import RowBlock, Rows, block_rows
+from fewlabel.rows.rows import RowBlock, Rows, Sample, block_rows
 
 
 def gathered(rows: Rows, size: int, seeds: int) -> Rows:
     """About `size` distinct vectors and up to about `seeds` seeds, the same however the rows are arranged."""
-    sample, seeded = rows.sample(size), rows.sample(_per_class(rows.seed_counts, seeds), only_seeds=True)
+    sample = rows.sample(size)
+    seeded = Sample(sample.vectors[:0], sample.hashes[:0], sample.seeds[:0])
+    if rows.n_classes:
+        seeded = rows.sample(_per_class(rows.seed_counts, seeds), only_seeds=True)
     others = np.flatnonzero(~np.isin(sample.hashes, seeded.hashes))
     hashes = join([sample.hashes[others], seeded.hashes])
     codes = join([np.full(len(others), -1, np.int32), seeded.seeds])

@@ -32,6 +32,7 @@ class RowBlock(NamedTuple):
     valid: Array
     seeds: Array
     ids: pa.Array
+    counts: Array | None = None  # the rows that each stands for, where that is not one
 
 
 class Sample(NamedTuple):

@@ -23,6 +23,7 @@ from fewlabel.methods.graph.diffusion import Diffusion
 from fewlabel.methods.graph.neighborhood import Neighborhood
 from fewlabel.methods.method import Job
 from fewlabel.models.neighbors import NeighborModel
+from fewlabel.rows.lookup import HashLookup
 from fewlabel.rows.rows import RowBlock
 
 SETTINGS = Diffusion(recall=RECALL, tol=0.003)
@@ -35,20 +36,18 @@ TEMPER = np.float32(0.75)
 class Learned(NamedTuple):
     """The labels of the sample, to be looked up by vector."""
 
-    hashes: Array  # ascending
+    lookup: HashLookup
     labelling: Labelling
 
     @classmethod
     def of(cls, vectors: Array, labelling: Labelling) -> Learned:
-        hashes = vector_hashes(vectors)
-        return take(cls(hashes, labelling), np.argsort(hashes))
+        return cls(HashLookup.of(vector_hashes(vectors)), labelling)
 
     def label(self, vectors: Array) -> Labelling:
         """Vectors outside the sample are unreached."""
-        hashes = vector_hashes(vectors)
-        places = np.searchsorted(self.hashes[:-1], hashes)
-        rows = np.flatnonzero(self.hashes[places] == hashes)
-        blank = Labelling.blank(len(hashes), self.labelling.classes.shape[1])
+        places = self.lookup.places(vector_hashes(vectors))
+        rows = np.flatnonzero(places >= 0)
+        blank = Labelling.blank(len(places), self.labelling.classes.shape[1])
         return blank.replaced(rows, take(self.labelling, places[rows]))
 
     def label_rows(self, block: RowBlock) -> Labelling:

@@ -30,6 +30,10 @@ class Shares(NamedTuple):
     values: Array  # each class's share of the rows if they are known, and else of the seeds
     are_known: bool
 
+    @classmethod
+    def of_seeds(cls, counts: Array) -> Shares:
+        return cls(counts / counts.sum(), are_known=False)
+
     def hinted(self, scores: Array, counts: Array) -> Array:
         """Offsets for the early rounds, in which an estimate would feed on itself."""
         return (

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel.confidence.folds import dealt_folds
+from fewlabel.confidence.folds import LEAST_HELD_OUT, dealt_folds
 from fewlabel.core.arrays import Array, join, take
 from fewlabel.methods.auto.members import softmax
 from fewlabel.methods.auto.pooling import Shares, fitted_weights, pool
@@ -24,9 +24,9 @@ class Trial(NamedTuple):
     weights: Array  # of the members
 
     @classmethod
-    def of(cls, study: Study, shares: Shares) -> Trial:
+    def of(cls, study: Study, shares: Shares, least: int = LEAST_HELD_OUT) -> Trial:
         classes = study.seeds.classes
-        folds = dealt_folds(study.seeds.nodes, classes)
+        folds = dealt_folds(study.seeds.nodes, classes, least)
         hidden = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
         if not hidden:
             return cls(

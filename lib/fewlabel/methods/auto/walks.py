@@ -56,9 +56,8 @@ class Walks:
             means[:, first : first + MOST_COLUMNS] = self._solved(levels, shift, sides)[:, : batch.shape[1]]
         return means
 
-    def reached_from(self, nodes: Array) -> Array:
-        component = roots(len(self.degrees), self.edges.rows, self.edges.columns)
-        return np.isin(component, component[nodes])
+    def components(self) -> Array:
+        return roots(len(self.degrees), self.edges.rows, self.edges.columns)
 
     def _solved(self, levels: list[Level], shift: Array, residual: Array) -> Array:
         """Conjugate gradients with a multigrid cycle. The scores are pooled, so a rough solution does."""

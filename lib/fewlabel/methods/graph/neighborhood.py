@@ -17,7 +17,7 @@ from fewlabel.graph.fallback import with_fallback
 from fewlabel.graph.graph import Arcs, Graph
 from fewlabel.kernels.hits import hit_squares
 from fewlabel.methods.method import Job
-from fewlabel.models.neighbors import Known, NeighborModel
+from fewlabel.models.neighbors import Known, Memory, NeighborModel
 from fewlabel.neighbors.index import Index, build_index
 from fewlabel.neighbors.recall import Neighbors, nearest_nodes
 from fewlabel.neighbors.row_graph import Search
@@ -34,22 +34,37 @@ class Searched:
 
     @classmethod
     def of(cls, job: Job, settings: Search, least: int = 1) -> Searched:
+        k = max(settings.n_neighbors, least)
+        if (
+            job.earlier
+            and (kept := job.earlier.searched)
+            and kept.k == min(k, kept.nodes.numbering.count - 1)
+        ):
+            return kept
         searches, asked = (
             {} if job.searches is None else job.searches,
-            (max(settings.n_neighbors, least), settings.recall),
+            (k, settings.recall),
         )
         if earlier := searches.get(asked):
             return replace(earlier, nodes=reseeded(earlier.nodes, job.rows))
         with job.record.stage("neighbours"):
             index, nodes = build_index(job.rows, job.engine.block_size)
-            k = max(1, min(max(settings.n_neighbors, least), nodes.numbering.count - 1))
+            k = max(1, min(k, nodes.numbering.count - 1))
             neighbors = nearest_nodes(index, k, settings.recall)
         job.record.facts.update(n_neighbors=k, recall=neighbors.recall)
         return searches.setdefault(asked, cls(index, nodes, neighbors, k))
 
     def model(self, labelling: Blocks[Labelling], n_classes: int, voters: int | None = None) -> NeighborModel:
         known = labelling.map(lambda own, hits: Known(own, hit_squares(hits[:, -1])), self.neighbors.hits)
-        return NeighborModel(self.index, known, voters or self.k, self.neighbors.effort, n_classes)
+        memory = Memory(self.neighbors.hits, self.nodes.blocks, self.k)
+        return NeighborModel(self.index, known, voters or self.k, self.neighbors.effort, n_classes, memory)
+
+    def nearest(self, k: int) -> Searched:
+        """With at most k neighbours of each node."""
+        if k >= self.k:
+            return self
+        hits = self.neighbors.hits.map(lambda own: own[:, :k].copy())
+        return replace(self, neighbors=replace(self.neighbors, hits=hits), k=k)
 
 
 @dataclass(frozen=True)
@@ -117,9 +132,8 @@ class Neighborhood:
             rows = np.flatnonzero((own.prediction < 0) & (other.prediction >= 0))
             return own.replaced(rows, take(other, rows).marked(Source.FALLBACK))
 
-        return by_edges.map(filled, searched.nodes.label_rows(by_features)), searched.model(
-            by_features, n_classes, voters
-        )
+        model = replace(searched.model(by_features, n_classes, voters), memory=None)  # it lacks the edges
+        return by_edges.map(filled, searched.nodes.label_rows(by_features)), model
 
 
 def report_conflicts(job: Job, nodes: Nodes) -> None:

@@ -32,6 +32,8 @@ from fewlabel.neighbors.row_graph import Search
 MOST_SOLVES = 8
 # Of its degree, what a node loses in the later solves. It scales the scores, and keeps their ratios.
 LATER_LEAK = 1e-5
+# An update solves only for the change, and on a large graph only roughly: the next one mends what is left.
+ROUGH_NODES, ROUGH_TOLERANCE = 100_000, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +70,19 @@ class Propagation(Diffusion):
     ) -> Blocks[Labelling]:
         """`known`, and the harmonic scores of the free nodes that come out clear of rounding."""
         systems = graph.blocks.map(lambda block, own: System(own, block.degrees * np.float32(leak)), free)
-        solver = Solver(graph, systems, self.tol, self.max_iter, job.record)
+        tol, start = self.tol, known
+        if job.earlier and job.earlier.labelling and not leak:
+            tol = max(tol, ROUGH_TOLERANCE) if graph.numbering.count > ROUGH_NODES else tol
+            start = known.map(_with_guesses, job.earlier.labelling.moved_to(known), free)
+        solver = Solver(graph, systems, tol, self.max_iter, job.record)
 
         def pull(block: GraphBlock, clamped: Array, own: Array) -> Array:
             return -laplacian(block.edges, clamped) * own[:, None]
 
         def solve(batch: range) -> Blocks[Array]:
-            return solver.solve(graph.map_halo(pull, known.map(lambda own: class_columns(own, batch)), free))
+            columns = start.map(lambda own: class_columns(own, batch))
+            change = solver.solve(graph.map_halo(pull, columns, free))
+            return change if start is known else change.map(np.add, columns)
 
         scores = class_scores(graph, job.rows.n_classes, solve, tie=0.0 if leak else self.tol / 10)
         least = max(scores.collect(lambda own: own.total.max(initial=0))) / 100 if leak else 0.5
@@ -84,3 +92,7 @@ class Propagation(Diffusion):
             return own.replaced(rows, take(new, rows).labelling())
 
         return known.map(accept, scores, free)
+
+
+def _with_guesses(known: Labelling, guesses: Labelling, free: Array) -> Labelling:
+    return known.replaced(free, take(guesses, np.flatnonzero(free)))

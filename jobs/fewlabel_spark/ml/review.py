@@ -1,0 +1,41 @@
+"""Which rows of a DataFrame to label next, and which labels look wrong."""
+
+import warnings
+from dataclasses import fields
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from fewlabel.core.record import Record
+from fewlabel.pipeline.sheets import Auditing, Review, Suggesting
+from fewlabel.pipeline.tables import Table
+from fewlabel_spark.engine.blocks import sweeping
+from fewlabel_spark.engine.frames import arrow_schema, kept_frame, spark_schema, table_blocks
+from fewlabel_spark.ml.params import Columns
+
+
+def suggest(rows: DataFrame, n_rows: int = Suggesting.n_rows, **settings: Any) -> DataFrame:
+    """The rows most worth labelling, best first, with a `guess` and the `reason`.
+
+    The settings are an Estimator's for its columns, `metric` and `prefix`. The label column may be missing.
+    """
+    return _sheet(Suggesting, rows, settings | {"n_rows": n_rows})
+
+
+def audit(rows: DataFrame, **settings: Any) -> DataFrame:
+    """The labelled rows with `suspicion`, `suggested_label` and `contradicted_by`, most doubtful first."""
+    return _sheet(Auditing, rows, settings)
+
+
+@sweeping
+def _sheet(kind: type[Review], rows: DataFrame, settings: dict[str, Any]) -> DataFrame:
+    review = kind(**{own.name: settings.pop(own.name) for own in fields(kind) if own.name in settings})
+    Columns.check_names(settings)
+    columns, record = Columns(**settings), Record()
+    roles = columns.roles(rows.columns, columns.labelCol or "label", may_lack_label=kind is Suggesting)
+    table = Table(table_blocks(rows), arrow_schema(rows)).with_nulls(str(roles.label), pa.string())
+    sheet = review.sheet(table, roles, rows.columns, "prefix", record)
+    for message in record.warnings:
+        warnings.warn(message, stacklevel=4)
+    return kept_frame(table.blocks.scatter([sheet]), spark_schema(sheet.schema, rows.schema))
