@@ -24,7 +24,7 @@ from fewlabel.rows.nodes import NodeBlock, Nodes, Numbering, Parcel, Route, fetc
 from fewlabel.rows.rows import RowBlock, Rows
 
 # A new node is offered to this many times k others, since it may be among their k nearest.
-OFFERED = 3
+OFFERED = 6
 
 
 class Change(NamedTuple):
@@ -91,7 +91,7 @@ class Growth:
         if not self.added:
             return memory.hits, labelling
         asks, k = self.changes.map(lambda change: Ask(change.new)), memory.k
-        effort = self.model.effort._replace(cells=min(OFFERED * self.model.effort.cells, EVERY_CELL))
+        effort = self.model.effort._replace(cells=min(2 * self.model.effort.cells, EVERY_CELL))
         found = search(self.index, OFFERED * k, effort, asks)
         hits = self._hits(memory, found)
         voters = min(self.model.voters, k)

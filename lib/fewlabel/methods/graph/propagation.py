@@ -33,7 +33,7 @@ MOST_SOLVES = 8
 # Of its degree, what a node loses in the later solves. It scales the scores, and keeps their ratios.
 LATER_LEAK = 1e-5
 # An update solves only for the change, and on a large graph only roughly: the next one mends what is left.
-ROUGH_NODES, ROUGH_TOLERANCE = 100_000, 0.05
+ROUGH_NODES, ROUGH_TOLERANCE = 100_000, 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
