@@ -35,18 +35,18 @@ def test_a_small_update_equals_a_whole_fit(method):
     assert model.summary_["changed_labels"] == (before != whole.transduction_[:300]).sum()
 
 
-@pytest.mark.parametrize("method", ["auto", "propagation"])
-def test_updates_in_a_row_follow_a_whole_fit_without_another_search(method, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("method", "settings"), [("auto", {"sample_size": 6000}), ("propagation", {})])
+def test_updates_in_a_row_follow_a_whole_fit_without_another_search(method, settings, monkeypatch, tmp_path):
     monkeypatch.setattr(propagation, "ROUGH_NODES", 0)
     X, y, truth = large()
-    y, model = y.copy(), fewlabel.create(method).fit(X[:12_000], y[:12_000])
+    y, model = y.copy(), fewlabel.create(method, **settings).fit(X[:12_000], y[:12_000])
     for end in range(12_250, 13_001, 250):
         model.save(tmp_path / "model")
         y[end - 2 : end] = truth[end - 2 : end]
         model = fewlabel.load(tmp_path / "model").update(X[:end], y[:end])
     assert model.summary_["added_since_search"] == 1000
     assert "learn" not in model.summary_["seconds"]
-    assert (model.transduction_ == fewlabel.create(method).fit(X, y).transduction_).mean() > 0.985
+    assert (model.transduction_ == fewlabel.create(method, **settings).fit(X, y).transduction_).mean() > 0.985
     assert (model.label_source_[y >= 0] == "seed").all()
 
 
@@ -64,14 +64,21 @@ def test_old_and_new_rows_find_each_other():
 
 def test_a_seed_moves_its_neighbours_and_many_surprises_make_auto_learn_again():
     X, y, _ = large()
-    model, y = fewlabel.AutoLabeller().fit(X, y), y.copy()
-    doubtful = np.argsort(model.confidence_)[:20]
+    model, y = fewlabel.AutoLabeller(sample_size=6000).fit(X, y), y.copy()
+    doubtful = np.argsort(model.confidence_)[:30]
     y[doubtful] = np.argsort(model.predict_proba(X[doubtful]))[:, -2]
     around = np.argsort(np.linalg.norm(X - X[doubtful[0]], axis=1))[1:6]
     before = model.predict_proba(X[around])[:, y[doubtful[0]]]
     assert "learn" not in model.update(X[doubtful[:1]], y[doubtful[:1]]).summary_["seconds"]
     assert (model.predict_proba(X[around])[:, y[doubtful[0]]] > before).all()
     assert "learn" in model.update(X, y).summary_["seconds"]
+
+
+def test_auto_learns_again_from_any_new_seed_if_the_table_fits_its_sample():
+    X, y, truth = blobs(400, spread=4)
+    model = fewlabel.AutoLabeller().fit(X, y)
+    assert "learn" not in model.update(X, y).summary_["seconds"]
+    assert "learn" in model.update(X[-1:], truth[-1:]).summary_["seconds"]
 
 
 @pytest.mark.parametrize("method", GRAPH_METHODS)

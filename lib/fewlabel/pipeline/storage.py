@@ -103,9 +103,9 @@ def check_format(state: State, where: str) -> None:
 def write_folder(labeller: Labeller, folder: Path) -> None:
     header, blocks = stored_parts(labeller)
     (folder / DATA).mkdir(parents=True)
-    with pq.ParquetWriter(
-        folder / DATA / "model.parquet", PARTS, compression="none", use_dictionary=False
-    ) as writer:
+    # Statistics of the archives would take eight times as long as writing them.
+    plainly = {"compression": "none", "use_dictionary": False, "write_statistics": PARTS.names[:1]}
+    with pq.ParquetWriter(folder / DATA / "model.parquet", PARTS, **plainly) as writer:
         writer.write_table(part_table(HEADER, header))
         for number, part in enumerate(blocks or ()):
             writer.write_table(part_table(number, part))
@@ -151,8 +151,10 @@ def _visible(folder: Path) -> list[Path]:
 
 def _rows_of(file: Path) -> list[tuple[int, bytes]]:
     with pq.ParquetFile(file) as reader:
-        batches = reader.iter_batches(1, columns=PARTS.names)
-        return [(batch[0][0].as_py(), batch[1][0].as_py()) for batch in batches]
+        groups = (reader.read_row_group(at, PARTS.names).columns for at in range(reader.num_row_groups))
+        return [
+            (number.as_py(), part.as_buffer()) for own in groups for number, part in zip(*own, strict=True)
+        ]
 
 
 def _labels_as_bytes(labels: pa.Array) -> np.ndarray:
@@ -179,7 +181,7 @@ def encoded(state: State) -> bytes:
 
 def decoded(part: bytes, where: str) -> State:
     try:
-        with np.load(io.BytesIO(part), allow_pickle=False) as archive:
+        with np.load(pa.BufferReader(part), allow_pickle=False) as archive:
             return json.loads(
                 archive["description"].tobytes(),
                 object_hook=lambda value: archive[value[_ARRAY]] if value.keys() == {_ARRAY} else value,

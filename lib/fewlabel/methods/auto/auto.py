@@ -55,7 +55,7 @@ class Auto(Method, KnownShares):
     def fit(self, job: Job) -> Fit:
         if job.edges:
             return self._by_edges(job)
-        return (job.earlier and revised(job, job.earlier)) or self._by_features(job)
+        return (job.earlier and revised(job, job.earlier, self.sample_size)) or self._by_features(job)
 
     def _by_features(self, job: Job) -> Fit:
         rows, record, n_classes = job.rows, job.record, job.rows.n_classes

@@ -4,7 +4,8 @@ Each new seed adds its walk to its class's, and a class's odds follow its walk a
 old walk is taken to be in proportion to the old chances.
 
 That leaves out what the seeds would teach about the metric. So a seed's *surprise*, one less the chance that
-its class had, is summed over the updates, and past a small share of all the seeds `auto` learns again.
+its class had, is summed over the updates, and past a small share of all the seeds `auto` learns again. It
+always does where the sample holds every row, since that takes only seconds.
 """
 
 from dataclasses import replace
@@ -28,12 +29,12 @@ from fewlabel.models.growth import Change
 from fewlabel.models.projected import ProjectedModel
 from fewlabel.rows.nodes import NodeBlock
 
-MOST_SURPRISE = 0.01
+MOST_SURPRISE = 0.05
 TOLERANCE = 0.05
 LEAST_CHANCE = np.float32(1e-4)
 
 
-def revised(job: Job, earlier: Earlier) -> Fit | None:
+def revised(job: Job, earlier: Earlier, sample_size: int) -> Fit | None:
     """None if `auto` should learn again."""
     searched, labelling, n_classes = earlier.searched, earlier.labelling, job.rows.n_classes
     if not (searched and labelling and earlier.projection):
@@ -42,7 +43,7 @@ def revised(job: Job, earlier: Earlier) -> Fit | None:
     seeds = nodes.map(lambda block, change: _new_seeds(block, change, n_classes), earlier.changes)
     count, surprise = seeds.sum(_surprise, labelling, earlier.changes)
     surprise = earlier.facts.get("surprise", 0) + surprise / job.rows.seed_counts.sum()
-    if surprise > MOST_SURPRISE:
+    if surprise > MOST_SURPRISE or (count and job.rows.count <= sample_size):
         return None
     job.record.facts["surprise"] = float(surprise)
     if "estimated_accuracy" in earlier.facts:
