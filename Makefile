@@ -8,11 +8,12 @@ demo: install
 	fewlabel demo --engine spark
 
 test: install
-	pytest tests --ignore tests/platforms
+	pytest tests --ignore tests/platforms -m "not thorough" --durations 10
 
 test-platforms: install
 	$(VENV)/bin/pip install --quiet --no-compile --constraint constraints.txt --editable ".[embed]"
 	pytest tests/platforms
+	pytest tests --ignore tests/platforms -m thorough
 
 lint: install
 	ruff check .

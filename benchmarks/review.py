@@ -125,7 +125,7 @@ def update(data: Path) -> None:
 
 
 def commands(data: Path) -> None:
-    """Whole processes on mnist1m, with the default method. The update brings 1% new rows, a few of them seeds."""
+    """Whole processes on mnist1m. The update brings 1% new rows, a few of them seeds."""
     X, truth = mnist1m(data)
     labels, model, out = few_labels(truth, 100), SCRATCH / "model", SCRATCH / "out.parquet"
     shutil.rmtree(model, ignore_errors=True)

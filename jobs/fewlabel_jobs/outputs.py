@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import pyarrow as pa
@@ -34,6 +34,8 @@ class Output:
     source: Source
     kept: list[str]
     results: Results
+    gates: Gates = field(default_factory=Gates)
+    id_column: str | None = None
 
     @classmethod
     def of(
@@ -43,6 +45,11 @@ class Output:
         kept = every if keep is None else list(dict.fromkeys(find_column(name, every) for name in keep))
         results.check_free(kept, labelled, clustered, "--prefix")
         return cls(source, kept, results)
+
+    def gated(self, gates: Gates, id_column: str | None) -> Self:
+        if gates.max_changed is not None and id_column and id_column not in self.kept:
+            raise FewlabelError(f'--max-changed pairs rows by "{id_column}". Add that column to --keep.')
+        return replace(self, gates=gates, id_column=id_column)
 
     def read(self, needed: Collection[str]) -> Table:
         return self.source.table({*needed, *self.kept})
@@ -55,16 +62,13 @@ class Output:
             blocks = self.results.appended(tables, self.kept, labelling, labels, record)
         return Table(blocks, self.results.schema(self.source.narrowed(self.kept), labels, clustered))
 
-    def check(
-        self, gates: Gates, runner: Runner, labelled: Table, out: Location | None, id_column: str | None
-    ) -> None:
+    def check(self, runner: Runner, labelled: Table, out: Location | None) -> None:
+        gates, id_column = self.gates, self.id_column
         gates.check_accuracy(runner.record)
         if gates.max_changed is None or out is None:
             return
         column = labelled.schema.names[len(self.kept)]  # the prediction, or else the cluster
         needed = {column, id_column or column}
-        if not needed <= set(labelled.schema.names):
-            raise FewlabelError(f'--max-changed pairs rows by "{id_column}". Add that column to --keep.')
         if not runner.exists(out):
             runner.record.warnings.append("There is no last output for --max-changed to compare with.")
             return

@@ -41,10 +41,9 @@ def _lines(facts: dict[str, Any], seconds: dict[str, float]) -> Iterable[tuple[s
     if files := facts.get("labels_files"):
         yield "--labels", f"{files['added']:,} added, {files['corrected']:,} corrected"
     if "changed_labels" in facts:
-        yield (
-            "update",
-            f"{counted(facts['new_rows'], 'new row')}; {counted(facts['changed_labels'], 'label')} changed",
-        )
+        changed = f"{counted(facts['changed_labels'], 'label')} changed"
+        corrected = f"{counted(facts['corrected_seeds'], 'seed')} relabelled"
+        yield "update", f"{counted(facts['new_rows'], 'new row')}, {changed}, {corrected}"
     if "changed_share" in facts:
         yield "changed", f"{facts['changed_share']:.1%} of the labels since the last output"
     if "suspect_seeds" in facts:

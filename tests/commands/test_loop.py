@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fewlabel.pipeline.cells import guarded, unguarded
 from fewlabel_jobs import cli
-from samples import blobs
+from samples import as_columns, blobs
 
 KINDS = np.array(["shoe", "book", "=lamp"])
 LABEL = "label items.csv --id sku --label kind --method propagation --set n_neighbors=2 --out out.csv"
@@ -108,6 +108,7 @@ def test_later_files_correct_earlier_ones_and_the_table(local):
     assert summary["labels_files"] == {"added": 2, "corrected": 2}
     out = read("out.csv")
     assert out.prediction[out.label_source == "seed"].to_dict() == {0: "a", 1: "a", 3: "b", 5: "c"}
+    assert summary["warnings"] == ['--labels bring labels that the table lacks: "c".']
     assert out.kind.tolist() == ["a", "", "", "", "", "b"]
 
 
@@ -190,3 +191,34 @@ def test_an_update_takes_new_rows_alone_and_keeps_the_old_model_if_it_fails(loca
     assert local("update next new.csv --out new_out.csv")["new_rows"] == 0
     assert read("new_out.csv").prediction.tolist() == ["a", "b"]
     assert 'seed       "001" is "a"' in local.attempt("explain next items.csv --row 002")[1]
+
+
+def test_a_model_remembers_the_seeds_of_earlier_sheets(local):
+    items()
+    local(f"{LABEL} --model model {sheet('sku,kind\n003,c\n006,c\n')}")
+    assert local("update model items.csv --out out.csv")["corrected_seeds"] == 1
+    out = read("out.csv")
+    assert out.prediction[out.label_source == "seed"].to_dict() == {0: "a", 2: "c", 5: "b"}
+
+
+@pytest.mark.thorough
+def test_a_large_update_in_blocks_matches_the_local_one_and_gates_a_delta_table(local, on_spark, spark):
+    X, y, truth = blobs(11_500, 8, spread=4)
+    pq.write_table(pa.table(as_columns(X[:11_000], y[:11_000])), "old.parquet")
+    y[-5:] = truth[-5:]
+    pq.write_table(pa.table(as_columns(X, y)), "new.parquet")
+    on_spark(
+        "label old.parquet --id id --label label --method propagation --keep id --out lake --model model"
+    )
+    expected = local("update model new.parquet --model next --out out.parquet")
+    update = "update model new.parquet --keep id --out lake --graph-engine blocks --max-changed"
+    summary = on_spark(f"{update} 0.5")
+    assert summary["added_since_search"] == 500
+    assert (
+        summary["changed_labels"]
+        == expected["changed_labels"]
+        == round(11_000 * summary["changed_share"])
+        > 0
+    )
+    labelled = spark.read.format("delta").load(str(Path("lake").resolve())).orderBy("id").toArrow()
+    assert labelled["prediction"].to_pylist() == pq.read_table("out.parquet")["prediction"].to_pylist()

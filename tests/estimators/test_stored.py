@@ -95,3 +95,14 @@ def test_save_replaces_only_a_model(tmp_path):
     model.save(tmp_path / "model"), model.save(tmp_path / "model")
     with pytest.raises(fewlabel.FewlabelError, match="is not a fewlabel model"):
         model.save(tmp_path)
+
+
+def test_a_stored_model_with_its_graph_is_updated_and_explained(local):
+    summary = local(f"update {STORED}/model-1-with-graph {STORED}/shop.csv --model next")
+    assert (summary["new_rows"], summary["changed_labels"], summary["seeds"]) == (
+        0,
+        0,
+        {"book": 2, "shoe": 2},
+    )
+    sku = (STORED / "shop.csv").read_text().splitlines()[2].split(",")[0]
+    assert local(f"explain next {STORED}/shop.csv --row {sku}")["explanation"][0]["label"] == "shoe"

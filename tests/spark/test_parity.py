@@ -23,7 +23,14 @@ def by_id(labelled, name="prediction"):
 
 
 @pytest.mark.parametrize("graph_engine", ["driver", "blocks", "graphframes"])
-@pytest.mark.parametrize("method", ["propagation", "spreading", "poisson", "mst"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "propagation",
+        "mst",
+        *(pytest.param(own, marks=pytest.mark.thorough) for own in ("spreading", "poisson")),
+    ],
+)
 def test_each_graph_engine_gives_the_references_labels(spark, method, graph_engine):
     X, y, _ = blobs(60 if method == "mst" else 300, spread=4)
     stage = fewlabel_spark.create(method, idCol="id", graph_engine=graph_engine, block_size=len(X) // 3)

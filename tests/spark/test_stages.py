@@ -53,6 +53,7 @@ def test_a_fitted_pipeline_saves_loads_and_needs_no_labels(spark, tmp_path):
     assert predictions(labelled) == fewlabel.LabelPropagation().fit(X, y).transduction_.tolist()
 
 
+@pytest.mark.thorough
 def test_cross_validation_picks_the_better_setting(spark):
     X, _, place = blobs(200, 2, np.array([[0, 0], [10, 0], [20, 0], [30, 0]]), spread=1)
     stage = fewlabel_spark.KMeans()
@@ -122,6 +123,7 @@ def test_a_mistake_is_named(spark):
         fewlabel_spark.KMeans().fit_transform(rows.withColumn("Cluster", F.lit(1)))
 
 
+@pytest.mark.thorough
 def test_the_review_functions_match_those_in_memory(spark):
     X, y, truth = blobs(300, spread=4)
     rows, columns = frame(spark, X, y), {"idCol": "id"}

@@ -65,6 +65,7 @@ def fit_and_write(options: Namespace, done: str) -> None:
         source = runner.open(inputs["the input"])
         roles = flags.roles_of(options).among(source.schema.names, may_lack_label=bool(options.labels))
         output = Output.of(source, options.keep, results, bool(roles.label), method.forms_clusters)
+        output = output.gated(gates, roles.id)
         table = output.read(roles.needed(source.schema.names))
         given = seeded(table, roles, options, runner)
         survey = Survey.of(*given, roles, record, has_edges=bool(options.edges))
@@ -86,7 +87,7 @@ def fit_and_write(options: Namespace, done: str) -> None:
         fitting = Fitting(runner.engine, record, edges, bool(options.model))
         fit, labeller = fitting.of_tables(method, given.blocks, survey)
         labelled = output.labelled(table.blocks, fit.labelling, labeller, record)
-        output.check(gates, runner, labelled, outputs["--out"], roles.id)
+        output.check(runner, labelled, outputs["--out"])
         with runner.saving(labeller, outputs["--model"]) if options.model else nullcontext():
             if options.tree and fit.tree:
                 schema = neighbor_schema(source.schema, roles.id).append(pa.field("cut", pa.bool_()))

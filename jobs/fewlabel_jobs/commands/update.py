@@ -48,11 +48,11 @@ def run(options: Namespace) -> None:
         output = Output.of(
             source, options.keep if options.out else [], results, True, labeller.method.forms_clusters
         )
-        table = source.table()
+        output, table = output.gated(gates, roles.id), source.table()
         given = seeded(table, roles, options, runner, getattr(labeller.labels, "type", None))
         labelling, labeller = updated_by_table(labeller, given, roles, runner.engine, record)
         labelled = output.labelled(table.blocks, labelling, labeller, record)
-        output.check(gates, runner, labelled, outputs.get("--out"), roles.id)
+        output.check(runner, labelled, outputs.get("--out"))
         with runner.saving(labeller, new):
             if options.out:
                 output.write(runner, labelled, outputs["--out"])

@@ -73,6 +73,8 @@ def with_sheets(table: Table, roles: Roles, sheets: Sequence[Sheet], record: Rec
             given |= own
     record.facts["labels_files"] = {"added": len(given.keys() - held.keys()), "corrected": len(corrected)}
     has_labels = not all(is_blank(label, roles.unlabelled) for label in found.spellings)
+    if has_labels and (novel := sorted(set(given.values()) - found.spellings)):
+        record.warnings.append(f"--labels bring labels that the table lacks: {examples(novel, 10)}.")
     return _overlaid(table, id_column, label_column, given, has_labels)
 
 

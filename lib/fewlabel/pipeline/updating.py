@@ -107,18 +107,29 @@ def updated(
     fit = calibrated_fit(labeller.method, Job(every, record, engine, earlier=earlier))
 
     with record.stage("labels"):
-        by_node = nodes.map(lambda block, own: take(own, np.arange(len(block.counts))), fit.labelling)
-        new, changed = nodes.sum(
+        by_node = nodes.map(_of_nodes, fit.labelling)
+        new, changed, corrected = nodes.sum(
             lambda *parts: _differences(codes, *parts), growth.changes, growth.old_labelling(), by_node
         ).tolist()
         by_row = growth.nodes.label_rows(by_node)
         by_row = by_row.map(lambda own, block: own.with_seeds(final[block.seeds]), rows.outline)
     seeds = dict(zip(map(str, labels.to_pylist()), counts[kept].tolist(), strict=True))
     record.facts.update(method=labeller.method.name, seeds=seeds, new_rows=new, changed_labels=changed)
+    record.facts["corrected_seeds"] = corrected
     return Updated(by_row, replace(labeller, labels=labels, model=fit.model, facts=kept_facts(record)))
 
 
+def _of_nodes(block: NodeBlock, of_rows: Labelling) -> Labelling:
+    """A node whose rows were all seeds of one class gives a seed, though the table may no longer say so."""
+    size, seeds = len(block.counts), np.full(len(block.counts), UNLABELLED)
+    seeds[block.seed_nodes] = block.seed_classes
+    agreeing = np.bincount(block.seed_nodes, block.seed_classes == seeds[block.seed_nodes], size)
+    return take(of_rows, np.arange(size)).with_seeds(np.where(agreeing >= block.counts, seeds, UNLABELLED))
+
+
 def _differences(codes: Array, block: NodeBlock, change: Change, old: Labelling, new: Labelling) -> Array:
-    """How many rows are new, and how many of the others have another label now."""
+    """How many rows are new, how many of the others have another label now, and how many seeds have."""
     differs = (codes[old.prediction] != new.prediction)[change.old]
-    return np.array([block.counts[change.new].sum(), block.counts[change.old][differs].sum()])
+    return np.array(
+        [block.counts[change.new].sum(), block.counts[change.old][differs].sum(), change.corrected]
+    )
