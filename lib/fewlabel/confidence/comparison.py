@@ -21,7 +21,7 @@ class Standing(NamedTuple):
 def compare(methods: Sequence[Method], job: Job) -> list[Standing]:
     """Cross-validate each method on all rows, and give the most accurate first.
 
-    Methods with the same `n_neighbors` and `recall` share one search. `auto` searches in a space of its own.
+    Methods with the same `n_neighbors` share one search, at their highest `recall`. `auto` makes its own.
     """
     refits = Refits.of(job)
     if not refits.folds:
@@ -29,7 +29,7 @@ def compare(methods: Sequence[Method], job: Job) -> list[Standing]:
             f"Comparing needs at least {LEAST_HELD_OUT} distinct labelled rows in classes that have two or "
             "more, so that some can be held out. Label more rows."
         )
-    validations = []
+    methods, validations = sorted(methods, key=lambda method: -getattr(method, "recall", 0)), []
     for method in methods:
         with job.record.stage(method.name):
             validations.append(refits.validate(method))

@@ -41,12 +41,11 @@ class Searched:
             and kept.k == min(k, kept.nodes.numbering.count - 1)
         ):
             return kept
-        searches, asked = (
-            {} if job.searches is None else job.searches,
-            (k, settings.recall),
-        )
-        if earlier := searches.get(asked):
-            return replace(earlier, nodes=reseeded(earlier.nodes, job.rows))
+        searches = {} if job.searches is None else job.searches
+        for (width, recall), shared in searches.items():
+            if width == k and recall >= settings.recall:
+                return replace(shared, nodes=reseeded(shared.nodes, job.rows))
+        asked = k, settings.recall
         with job.record.stage("neighbours"):
             index, nodes = build_index(job.rows, job.engine.block_size)
             k = max(1, min(k, nodes.numbering.count - 1))
