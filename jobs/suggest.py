@@ -1,6 +1,6 @@
-"""`fewsuggest suggest` for spark-submit: spark-submit jobs/suggest.py --config conf/suggest.toml"""
+"""`fewlabel suggest` for spark-submit: spark-submit jobs/suggest.py --config conf/suggest.toml"""
 
-from fewsuggest_jobs.cli import script
+from fewlabel_jobs.cli import script
 
 if __name__ == "__main__":
     script("suggest")

@@ -1,6 +1,6 @@
-"""`fewupdate update` for spark-submit: spark-submit jobs/update.py --config conf/update.toml"""
+"""`fewlabel update` for spark-submit: spark-submit jobs/update.py --config conf/update.toml"""
 
-from fewupdate_jobs.cli import script
+from fewlabel_jobs.cli import script
 
 if __name__ == "__main__":
     script("update")

@@ -14,6 +14,7 @@ from fewlabel.methods.catalogue import METHODS
 from fewlabel_jobs import cli
 from samples import as_columns, blobs
 
+ROOT = Path(__file__).parents[2]
 SHOP = Path(__file__).parents[1] / "stored" / "shop.csv"
 KINDS = ["shoe"] * 6 + ["book"] * 6
 
@@ -148,3 +149,14 @@ except SystemExit:
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[0])["engine"] == "local"
+
+
+@pytest.mark.parametrize("job", sorted(ROOT.glob("jobs/*.py")), ids=lambda job: job.stem)
+def test_each_job_file_starts_its_command_and_reads_any_config(job, tmp_path):
+    config = ROOT / "conf" / f"{job.stem}.toml"
+    flags = ["--config", config] if config.exists() else []
+    done = subprocess.run(
+        [sys.executable, job, *flags, "--engine", "local"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == cli.MISTAKE
+    assert (b"fewlabel-demo" if flags else f"fewlabel {job.stem} --help".encode()) in done.stderr
