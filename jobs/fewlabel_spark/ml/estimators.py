@@ -1,6 +1,5 @@
 """Any method as a Spark Estimator."""
 
-import warnings
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from fewlabel.pipeline.fitting import Fitting
 from fewlabel.pipeline.labeller import Labeller
 from fewlabel.pipeline.placement import Placement
 from fewlabel.pipeline.results import Results
-from fewlabel.pipeline.roles import Roles
+from fewlabel.pipeline.roles import DEFAULT_LABEL, Roles
 from fewlabel.pipeline.survey import Survey
 from fewlabel_spark.engine.blocks import sweeping
 from fewlabel_spark.engine.frames import arrow_schema, column, table_blocks
@@ -54,10 +53,10 @@ class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):
 
     def _roles(self, rows: DataFrame) -> Roles:
         by_default = not self.isSet("labelCol") and (
-            "label" in rows.columns or not self.method.forms_clusters
+            DEFAULT_LABEL in rows.columns or not self.method.forms_clusters
         )
         columns = self.chosen(Columns)
-        return columns.roles(rows.columns, "label" if by_default else columns.labelCol)
+        return columns.roles(rows.columns, DEFAULT_LABEL if by_default else columns.labelCol)
 
     def _fitting(self, rows: DataFrame, roles: Roles, edges: DataFrame | None, wants_model: bool) -> Fitting:
         self.chosen(self.method)  # a bad parameter is refused before any reading
@@ -74,8 +73,7 @@ class Stage(Declared, Estimator, DefaultParamsReadable, DefaultParamsWritable):
     ) -> tuple[Fit, Labeller]:
         survey = Survey.of(tables, schema, roles, fitting.record, has_edges=bool(fitting.edges))
         fitted = fitting.of_tables(self.chosen(self.method), tables, survey)
-        for message in fitting.record.warnings:
-            warnings.warn(message, stacklevel=3)
+        fitting.record.warn(stacklevel=3)
         return fitted
 
 

@@ -1,6 +1,5 @@
 """A fitted model as a Spark Model."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,8 +51,7 @@ class LabelModel(Stored, Model):
         engine, model = SparkEngine.of(rows.sparkSession, Placement()), self.copy()
         model.labeller = updated_by_table(self.labeller, table, roles, engine, record).labeller
         model.summary = record.summary()
-        for message in record.warnings:
-            warnings.warn(message, stacklevel=3)
+        record.warn(stacklevel=3)
         return model
 
     @sweeping

@@ -1,13 +1,12 @@
 """Which rows of a DataFrame to label next, and which labels look wrong."""
 
-import warnings
-from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from fewlabel.core.record import Record
+from fewlabel.pipeline.roles import DEFAULT_LABEL
 from fewlabel.pipeline.sheets import Auditing, Review, Suggesting
 from fewlabel.pipeline.tables import Table
 from fewlabel_spark.engine.blocks import sweeping
@@ -30,12 +29,11 @@ def audit(rows: DataFrame, **settings: Any) -> DataFrame:
 
 @sweeping
 def _sheet(kind: type[Review], rows: DataFrame, settings: dict[str, Any]) -> DataFrame:
-    review = kind(**{own.name: settings.pop(own.name) for own in fields(kind) if own.name in settings})
+    review = kind(**{name: settings.pop(name) for name in kind.params() if name in settings})
     Columns.check_names(settings)
     columns, record = Columns(**settings), Record()
-    roles = columns.roles(rows.columns, columns.labelCol or "label", may_lack_label=kind is Suggesting)
+    roles = columns.roles(rows.columns, columns.labelCol or DEFAULT_LABEL, may_lack_label=kind is Suggesting)
     table = Table(table_blocks(rows), arrow_schema(rows)).with_nulls(str(roles.label), pa.string())
     sheet = review.sheet(table, roles, rows.columns, "prefix", record)
-    for message in record.warnings:
-        warnings.warn(message, stacklevel=4)
+    record.warn(stacklevel=4)
     return kept_frame(table.blocks.scatter([sheet]), spark_schema(sheet.schema, rows.schema))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+from warnings import warn
 
 log = logging.getLogger("fewlabel")
 
@@ -26,6 +27,11 @@ class Record:
 
     def summary(self) -> dict[str, Any]:
         return self.facts | {"seconds": self.seconds, "warnings": self.warnings}
+
+    def warn(self, stacklevel: int) -> None:
+        """Raise the warnings as Python's own, counting the stack from the caller."""
+        for message in self.warnings:
+            warn(message, stacklevel=stacklevel + 1)
 
     def progress(self, message: str) -> None:
         log.debug("%s", message)

@@ -1,6 +1,5 @@
 """Which rows to label next, and which labels look wrong."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -34,6 +33,5 @@ def _findings(review: Review, X: Any, y: Any) -> pd.DataFrame:
     rows, labels, record = packed(vectors, seeds, len(classes), review.metric), pa.array(classes), Record()
     check_usable(rows, labels)
     found = review.findings(rows, labels, "y", record)
-    for message in record.warnings:
-        warnings.warn(message, stacklevel=3)
+    record.warn(stacklevel=3)
     return found.rename_columns({"id": ROW_NUMBER}).to_pandas()

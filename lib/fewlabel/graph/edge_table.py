@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fewlabel.core.arrays import Array, join, split_by, take, to_numpy
+from fewlabel.core.arrays import Array, join, split_by, take
 from fewlabel.core.blocks import Blocks, Output
 from fewlabel.core.errors import FewlabelError, counted, quoted
 from fewlabel.graph.graph import Arcs
 from fewlabel.rows.by_id import IdRanges
+from fewlabel.rows.lookup import places_among
 from fewlabel.rows.nodes import NodeBlock, Nodes
 
 
@@ -40,7 +40,7 @@ def matched_arcs(table: EdgeTable, nodes: Nodes, ranges: IdRanges) -> Blocks[Arc
         return split_by(ranges.block_of(targets), arcs)
 
     def match(block: NodeBlock, ids: pa.Array) -> Array:
-        places = to_numpy(pc.index_in(ids, block.ids).fill_null(-1)).astype(np.int64)
+        places = places_among(ids, block.ids)
         return np.where(places < 0, -1, places + numbering.starts[block.key])
 
     def at_target(block: NodeBlock, inbox: dict[int, IdArcs]) -> dict[int, IdArcs]:

@@ -5,6 +5,7 @@ new node in its nearest cell. Nodes keep their order, so old lists of neighbours
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,7 +58,7 @@ class Growth:
                 range(0 if key else regions.count),
                 Parcel(take(some.arrivals, none), none, some.seed_classes[:0]),
             )
-            return Output(sent.block, dict(sorted((silence | dict(sent.mail)).items())))
+            return Output(sent.block, silence | dict(sent.mail))
 
         def receive(block: IndexBlock, known: NodeBlock, parcels: dict[int, Parcel]) -> Output:
             grown, arrived, change = _grown(
@@ -75,6 +76,7 @@ class Growth:
     def added(self) -> int:
         return self.index.numbering.count - self.model.index.numbering.count
 
+    @cached_property
     def old_labelling(self) -> Blocks[Labelling]:
         """By the new numbers, with the new nodes blank."""
 
@@ -86,7 +88,7 @@ class Growth:
 
     def linked(self) -> tuple[Blocks[Array], Blocks[Labelling]]:
         """Every node's hits, and the old labels with a vote of its neighbours for each new node."""
-        memory, labelling, n_classes = self.model.memory, self.old_labelling(), self.model.n_classes
+        memory, labelling, n_classes = self.model.memory, self.old_labelling, self.model.n_classes
         assert memory
         if not self.added:
             return memory.hits, labelling

@@ -109,7 +109,7 @@ def updated(
     with record.stage("labels"):
         by_node = nodes.map(_of_nodes, fit.labelling)
         new, changed, corrected = nodes.sum(
-            lambda *parts: _differences(codes, *parts), growth.changes, growth.old_labelling(), by_node
+            lambda *parts: _differences(codes, *parts), growth.changes, growth.old_labelling, by_node
         ).tolist()
         by_row = growth.nodes.label_rows(by_node)
         by_row = by_row.map(lambda own, block: own.with_seeds(final[block.seeds]), rows.outline)

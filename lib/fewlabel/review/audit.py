@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from fewlabel.core.arrays import Array, id_order, join, positions_by, take, to_arrow
 from fewlabel.core.errors import FewlabelError
-from fewlabel.core.labelling import Labelling
+from fewlabel.core.labelling import Labelling, kept_classes
 from fewlabel.core.record import Record
 from fewlabel.kernels.distances import squared_distances
 from fewlabel.methods.auto.learning import VOTERS, learned, ranked
@@ -64,7 +64,7 @@ def _held_out(sampled: Sampled, study: Study, seeds: RowBlock, nodes: Array) -> 
     """The chance of each seed's label without it, and the class that leads then; −1 if nothing tells."""
     n_classes, shares = sampled.rows.n_classes, Shares.of_seeds(sampled.rows.seed_counts)
     trial = Trial.of(study, shares, least=1)
-    by_node = Labelling.blank(len(study.points), ranked(trial.scores).classes.shape[1])
+    by_node = Labelling.blank(len(study.points), kept_classes(n_classes))
     by_node = by_node.replaced(study.seeds.nodes[trial.places], ranked(trial.scores + np.log(shares.values)))
     found = take(by_node, nodes)
     found.classes[nodes < 0] = -1
@@ -91,12 +91,15 @@ def _predicted(sampled: Sampled, study: Study, shares: Shares, seeds: RowBlock) 
 def _with_disputes(seeds: RowBlock, chance: Array, rival: Array, n_classes: int) -> None:
     """Where equal rows are labelled differently, each is judged by the others."""
     valid = np.flatnonzero(seeds.valid)
-    for twins in positions_by(np.unique(seeds.hashes[valid], return_inverse=True)[1]).values():
-        if len(twins) > 1 and np.ptp(given := seeds.seeds[valid[twins]]):
+    _, group, sizes = np.unique(seeds.hashes[valid], return_inverse=True, return_counts=True)
+    repeated = np.flatnonzero(sizes[group] > 1)
+    for at in positions_by(group[repeated]).values():
+        twins = valid[repeated[at]]
+        if np.ptp(given := seeds.seeds[twins]):
             votes = np.bincount(given)
             first, second = np.argsort(-votes, kind="stable")[:2]
-            chance[valid[twins]] = (votes[given] - 1 + SLIPS / n_classes) / (len(twins) - 1 + SLIPS)
-            rival[valid[twins]] = np.where((given == first) & (votes[first] == votes[second]), second, first)
+            chance[twins] = (votes[given] - 1 + SLIPS / n_classes) / (len(twins) - 1 + SLIPS)
+            rival[twins] = np.where((given == first) & (votes[first] == votes[second]), second, first)
 
 
 def _witnesses(seeds: RowBlock, rival: Array, may_witness: Array) -> pa.Array:

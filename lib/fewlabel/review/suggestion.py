@@ -48,11 +48,10 @@ def suggestions(rows: Rows, labels: pa.Array, count: int, record: Record) -> pa.
             f"Found only {counted(len(chosen), 'row')}: the rest are labelled, or nearly copies of others."
         )
     guesses, names = take(guesses, chosen), labels.to_pylist()
-    reasons = map(
-        _reason, guesses.classes, doubt[chosen], is_reached[chosen], [names] * len(chosen), strict=True
-    )
+    grounds = zip(guesses.classes, doubt[chosen], is_reached[chosen], strict=True)
+    reasons = [_reason(*own, names) for own in grounds]
     guess = labels.take(to_arrow(guesses.prediction, guesses.prediction >= 0))
-    return pa.table({"id": ids, "guess": guess, "reason": list(reasons)})
+    return pa.table({"id": ids, "guess": guess, "reason": reasons})
 
 
 def _reason(classes: Array, doubt: float, is_reached: bool, names: list[object]) -> str:

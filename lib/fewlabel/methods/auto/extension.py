@@ -13,7 +13,7 @@ from fewlabel.core.arrays import Array, take
 from fewlabel.core.blocks import Blocks
 from fewlabel.core.labelling import Labelling, Source
 from fewlabel.graph.components import SEEDED, components, seed_labelling, with_seed_nodes
-from fewlabel.graph.graph import GraphBlock
+from fewlabel.graph.graph import Graph, GraphBlock
 from fewlabel.graph.scores import Scores, class_columns, class_scores
 from fewlabel.graph.solver import Solver, System
 from fewlabel.kernels.hashing import vector_hashes
@@ -54,6 +54,30 @@ class Learned(NamedTuple):
         return self.label(block.vectors[block.valid]).among(block.valid)
 
 
+class SeedWalks(NamedTuple):
+    """The system (L + leak·D) X = B, and the walks from seeds that solve it."""
+
+    systems: Blocks[System]
+    solver: Solver
+    strengths: Array  # of each class's seeds
+
+    @classmethod
+    def on(cls, graph: Graph, job: Job, tol: float) -> SeedWalks:
+        systems = graph.blocks.map(lambda block: System(np.ones(block.size, bool), LEAK * block.degrees))
+        solver = Solver(graph, systems, tol, SETTINGS.max_iter, job.record)
+        volume = graph.blocks.sum(lambda block: block.degrees.sum(dtype=np.float64))
+        # As in `walk_scores`, a class's walk has a mean of 1.
+        return cls(systems, solver, (LEAK * volume / job.rows.seed_counts).astype(np.float32))
+
+    def walked(self, seeds: Blocks[Labelling], batch: range) -> Blocks[Array]:
+        strengths = self.strengths
+
+        def sources(own: Labelling) -> Array:
+            return class_columns(own._replace(chances=own.chances * strengths[own.classes]), batch)
+
+        return self.solver.solve(seeds.map(sources))
+
+
 def extended(job: Job, learned: Learned, walk_weight: float) -> tuple[Blocks[Labelling], NeighborModel]:
     n_classes, neighborhood = job.rows.n_classes, Neighborhood.of(job, SETTINGS)
     assert neighborhood.searched
@@ -61,26 +85,18 @@ def extended(job: Job, learned: Learned, walk_weight: float) -> tuple[Blocks[Lab
     with job.record.stage("solve"):
         sampled = neighborhood.searched.index.blocks.map(lambda block: learned.label(block.shelf.vectors))
         sampled = sampled.moved_to(graph.blocks)
-        systems = graph.blocks.map(lambda block: System(np.ones(block.size, bool), LEAK * block.degrees))
-        solver = Solver(graph, systems, SETTINGS.tol, SETTINGS.max_iter, job.record)
-        volume = graph.blocks.sum(lambda block: block.degrees.sum(dtype=np.float64))
-        power = min(walk_weight, MOST_WALK_WEIGHT)
-        # As in `walk_scores`, a class's walk has a mean of 1.
-        strengths = (LEAK * volume / job.rows.seed_counts).astype(np.float32)
+        walks, power = SeedWalks.on(graph, job, SETTINGS.tol), min(walk_weight, MOST_WALK_WEIGHT)
+        seeds = graph.blocks.map(lambda block: seed_labelling(block, n_classes))
 
         def solve(batch: range) -> Blocks[Array]:
-            def from_seeds(block: GraphBlock) -> Array:
-                seeds = seed_labelling(block, n_classes)
-                return class_columns(seeds._replace(chances=seeds.chances * strengths[seeds.classes]), batch)
-
             def product(around: Array, walked: Array) -> Array:
                 odds = np.maximum(around, 0) * (np.maximum(walked, 0) + np.float32(WALK_FLOOR)) ** power
                 return odds**TEMPER
 
             around = sampled.map(
-                lambda own, system: class_columns(own, batch) * system.shift[:, None], systems
+                lambda own, system: class_columns(own, batch) * system.shift[:, None], walks.systems
             )
-            return solver.solve(around).map(product, solver.solve(graph.blocks.map(from_seeds)))
+            return walks.solver.solve(around).map(product, walks.walked(seeds, batch))
 
         def labelled(block: GraphBlock, scores: Scores, component: Array) -> Labelling:
             own = scores._replace(classes=np.where(scores.total[:, None] > 0, scores.classes, -1)).labelling()

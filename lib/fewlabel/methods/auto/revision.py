@@ -18,8 +18,7 @@ from fewlabel.core.labelling import Labelling, Source
 from fewlabel.graph.components import seed_labelling, with_seed_nodes
 from fewlabel.graph.fallback import with_fallback
 from fewlabel.graph.scores import Scores, class_columns, class_scores
-from fewlabel.graph.solver import Solver, System
-from fewlabel.methods.auto.extension import LEAK, SETTINGS, TEMPER
+from fewlabel.methods.auto.extension import SETTINGS, TEMPER, SeedWalks
 from fewlabel.methods.auto.members import WALK_FLOOR
 from fewlabel.methods.auto.rounds import WALKS, WEIGHTS
 from fewlabel.methods.earlier import Earlier
@@ -76,22 +75,16 @@ def _walked(job: Job, labelling: Blocks[Labelling], seeds: Blocks[Labelling]) ->
     with job.record.stage("solve"):
         labelling, seeds = labelling.moved_to(graph.blocks), seeds.moved_to(graph.blocks)
         added = seeds.sum(lambda own: np.bincount(own.prediction + 1, minlength=n_classes + 1)[1:])
-        systems = graph.blocks.map(lambda block: System(np.ones(block.size, bool), LEAK * block.degrees))
-        solver = Solver(graph, systems, TOLERANCE, SETTINGS.max_iter, job.record)
-        volume = graph.blocks.sum(lambda block: block.degrees.sum(dtype=np.float64))
-        strengths, power = (LEAK * volume / counts).astype(np.float32), float(TEMPER * WEIGHTS[WALKS].sum())
+        walks, power = SeedWalks.on(graph, job, TOLERANCE), float(TEMPER * WEIGHTS[WALKS].sum())
 
         def solve(batch: range) -> Blocks[Array]:
-            def sources(own: Labelling) -> Array:
-                return class_columns(own._replace(chances=own.chances * strengths[own.classes]), batch)
-
             def odds(walked: Array, old: Labelling) -> Array:
                 chances = class_columns(old, batch)[:, : len(batch)] + LEAST_CHANCE
                 kept = (1 - added / counts)[batch].astype(np.float32)  # each class's walk keeps its mean
                 before, more = n_classes * chances, np.maximum(walked[:, : len(batch)], 0)
                 return chances * ((kept * before + more + WALK_FLOOR) / (before + WALK_FLOOR)) ** power
 
-            return solver.solve(seeds.map(sources)).map(odds, labelling)
+            return walks.walked(seeds, batch).map(odds, labelling)
 
         def labelled(scores: Scores, old: Labelling) -> Labelling:
             reached = np.flatnonzero(old.prediction >= 0)
